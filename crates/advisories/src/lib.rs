@@ -1,0 +1,1 @@
+//! Advisories from OSV files, the OSV API and a local index.

@@ -1,0 +1,1 @@
+//! Checkpoints in SQLite, one database for each run.

@@ -1,0 +1,1 @@
+//! The storage traits for checkpoints, blobs, head anchors and leases.

@@ -1,0 +1,3 @@
+//! Removes known vulnerabilities from JavaScript projects.
+
+fn main() {}

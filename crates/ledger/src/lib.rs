@@ -1,0 +1,1 @@
+//! States, legal edges and the chain fold.

@@ -1,0 +1,48 @@
+//! One advisory on one locked release.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Advisory, AdvisoryId, PackageId, Severity};
+
+/// What tells one finding from another.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct FindingKey {
+    /// The locked release.
+    pub package: PackageId,
+    /// The flaw.
+    pub advisory: AdvisoryId,
+}
+
+/// One advisory on one locked `name@version`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Finding {
+    /// The release and the flaw.
+    pub key: FindingKey,
+    /// The flaw's other ids.
+    pub aliases: BTreeSet<AdvisoryId>,
+    /// One line of untrusted text.
+    pub summary: String,
+    /// How bad it is.
+    pub severity: Severity,
+    /// Whether the release itself is malicious.
+    pub malware: bool,
+}
+
+impl Finding {
+    pub(crate) fn new(advisory: &Advisory, package: PackageId) -> Self {
+        Self {
+            key: FindingKey { package, advisory: advisory.id.clone() },
+            aliases: advisory.aliases.clone(),
+            summary: advisory.summary.clone(),
+            severity: advisory.severity,
+            malware: advisory.malware,
+        }
+    }
+
+    /// The advisory's id, then its aliases.
+    pub fn ids(&self) -> impl Iterator<Item = &AdvisoryId> {
+        std::iter::once(&self.key.advisory).chain(&self.aliases)
+    }
+}

@@ -1,0 +1,20 @@
+//! Findings, moves, gate outcomes and OSV matching.
+//!
+//! These are the words that the planner, the gates and the reports share. This crate does no I/O
+//! and knows no lockfile format.
+
+mod advisory;
+mod finding;
+mod gate;
+mod moves;
+mod obstacle;
+mod package;
+mod version;
+
+pub use advisory::{Advisory, AdvisoryId, AdvisorySet, Affected, Event, Severity};
+pub use finding::{Finding, FindingKey};
+pub use gate::{Gate, GateOutcome, GateStatus};
+pub use moves::{Move, Strategy};
+pub use obstacle::Obstacle;
+pub use package::{PackageId, PackageName};
+pub use version::{Range, Version};

@@ -1,0 +1,1 @@
+//! HTTP with retries, size limits and masked credentials.

@@ -1,0 +1,1 @@
+//! Chooses the smallest moves that clear findings, and judges the result.

@@ -1,0 +1,1 @@
+//! The npm registry and the package managers.

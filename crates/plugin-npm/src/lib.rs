@@ -1,0 +1,1 @@
+//! The task class that fixes JavaScript projects.

@@ -1,0 +1,1 @@
+//! Runs a process tree confined, bounded and killable.

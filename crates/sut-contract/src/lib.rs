@@ -1,0 +1,1 @@
+//! The four names that an evaluation harness depends on.

@@ -1,0 +1,100 @@
+//! The pattern that every validated string follows.
+
+use crate::{plain_line, redact};
+
+/// A string that its type refused.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("invalid {type_name} `{value}`: {rule}")]
+pub struct InvalidValue {
+    type_name: &'static str,
+    value: String,
+    rule: &'static str,
+}
+
+impl InvalidValue {
+    const SHOWN_CHARS: usize = 160;
+
+    /// Records that `value` is no `type_name` because of `rule`. Credentials in it are masked.
+    pub fn new(type_name: &'static str, value: &str, rule: &'static str) -> Self {
+        let shown: String = redact(value).chars().take(Self::SHOWN_CHARS).collect();
+        Self { type_name, value: plain_line(&shown), rule }
+    }
+}
+
+/// Declares a string type that only a check can build.
+///
+/// The check is a `fn(&str) -> Result<(), &'static str>` whose error states the broken rule.
+#[macro_export]
+macro_rules! identifier {
+    ($(#[$attribute:meta])* $name:ident, $check:expr) => {
+        $(#[$attribute])*
+        #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(::std::sync::Arc<str>);
+
+        impl $name {
+            /// The value as text.
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl ::std::str::FromStr for $name {
+            type Err = $crate::InvalidValue;
+
+            fn from_str(text: &str) -> ::std::result::Result<Self, Self::Err> {
+                let check: fn(&str) -> ::std::result::Result<(), &'static str> = $check;
+                check(text).map_err(|rule| $crate::InvalidValue::new(stringify!($name), text, rule))?;
+                Ok(Self(text.into()))
+            }
+        }
+
+        impl ::std::fmt::Display for $name {
+            fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
+                f.pad(&self.0)
+            }
+        }
+
+        impl ::std::borrow::Borrow<str> for $name {
+            fn borrow(&self) -> &str {
+                &self.0
+            }
+        }
+
+        $crate::serde_as_text!($name);
+    };
+}
+
+/// Serialises a type through its `Display` and `FromStr`, so JSON is checked like any other input.
+#[macro_export]
+macro_rules! serde_as_text {
+    ($name:ident) => {
+        const _: () = {
+            use ::std::result::Result;
+            use $crate::macro_support::{schemars, serde};
+
+            impl serde::Serialize for $name {
+                fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+                    to.collect_str(self)
+                }
+            }
+
+            impl<'de> serde::Deserialize<'de> for $name {
+                fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+                    <String as serde::Deserialize>::deserialize(from)?
+                        .parse()
+                        .map_err(serde::de::Error::custom)
+                }
+            }
+
+            impl schemars::JsonSchema for $name {
+                fn schema_name() -> ::std::borrow::Cow<'static, str> {
+                    stringify!($name).into()
+                }
+
+                fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                    schemars::json_schema!({ "type": "string" })
+                }
+            }
+        };
+    };
+}

@@ -1,0 +1,1 @@
+//! The durable loop, the run folder and review.

@@ -1,0 +1,1 @@
+//! Project snapshots, patches and their delivery.

@@ -1,0 +1,1 @@
+//! A consumer that depends on the contract alone.

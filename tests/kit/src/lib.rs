@@ -1,0 +1,1 @@
+//! Loopback servers and made-up packages for tests.

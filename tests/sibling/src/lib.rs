@@ -1,0 +1,1 @@
+//! An example task class that reuses the workflow and the stores.

@@ -1,0 +1,1 @@
+//! The guarantees, tested through the contract.

@@ -1,0 +1,3 @@
+//! Fences, tidy checks and long-running trials.
+
+fn main() {}
