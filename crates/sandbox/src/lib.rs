@@ -1,1 +1,21 @@
 //! Runs a process tree confined, bounded and killable.
+//!
+//! A [`Step`] says what to run and what it may touch. [`Sandbox::run`] runs it, and ends everything
+//! that it started when it exits, runs out of time, is dropped, or the host program dies.
+//!
+//! This crate knows nothing of package managers, and passes on none of the host's environment.
+
+mod environment;
+mod error;
+mod gap;
+mod outcome;
+mod run;
+mod step;
+mod transcript;
+
+pub use environment::{Environment, allowlisted};
+pub use error::Error;
+pub use gap::Gap;
+pub use outcome::{Ending, Outcome, looks_like_no_network};
+pub use run::Sandbox;
+pub use step::{Confinement, Network, Step};
