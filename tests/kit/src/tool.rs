@@ -1,0 +1,129 @@
+//! Real package managers, installed once under cargo's target folder.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::project::succeed;
+
+/// A package manager at a fixed version.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Tool {
+    /// The npm on `PATH`.
+    Npm,
+    /// pnpm 8, which writes lockfile 6.
+    Pnpm8,
+    /// pnpm 9.
+    Pnpm9,
+    /// pnpm 10.
+    Pnpm10,
+    /// pnpm 12, a native program.
+    Pnpm12,
+    /// Yarn 1.
+    Yarn1,
+    /// Yarn 4.
+    Berry,
+    /// bun.
+    Bun,
+}
+
+impl Tool {
+    /// Every manager.
+    pub const ALL: [Self; 8] = [
+        Self::Npm,
+        Self::Pnpm8,
+        Self::Pnpm9,
+        Self::Pnpm10,
+        Self::Pnpm12,
+        Self::Yarn1,
+        Self::Berry,
+        Self::Bun,
+    ];
+
+    /// The name that a person types.
+    pub fn command(self) -> &'static str {
+        match self {
+            Self::Npm => "npm",
+            Self::Pnpm8 | Self::Pnpm9 | Self::Pnpm10 | Self::Pnpm12 => "pnpm",
+            Self::Yarn1 | Self::Berry => "yarn",
+            Self::Bun => "bun",
+        }
+    }
+
+    /// Its version. npm's is whatever the machine has.
+    pub fn version(self) -> Option<&'static str> {
+        match self {
+            Self::Npm => None,
+            Self::Pnpm8 => Some("8.15.9"),
+            Self::Pnpm9 => Some("9.15.9"),
+            Self::Pnpm10 => Some("10.34.10"),
+            Self::Pnpm12 => Some("12.30.1"),
+            Self::Yarn1 => Some("1.22.22"),
+            Self::Berry => Some("4.18.1"),
+            Self::Bun => Some("1.5.0"),
+        }
+    }
+
+    /// The name of the lockfile that it writes.
+    pub fn lockfile(self) -> &'static str {
+        match self {
+            Self::Npm => "package-lock.json",
+            Self::Pnpm8 | Self::Pnpm9 | Self::Pnpm10 | Self::Pnpm12 => "pnpm-lock.yaml",
+            Self::Yarn1 | Self::Berry => "yarn.lock",
+            Self::Bun => "bun.lock",
+        }
+    }
+
+    /// This process's `PATH` with the manager first. The first call installs it.
+    pub fn path(self) -> String {
+        let inherited = env::var("PATH").expect("PATH is set");
+        match self.version() {
+            Some(version) => format!("{}:{inherited}", self.install(version).display()),
+            None => inherited,
+        }
+    }
+
+    /// The package that holds the program, and the program's path in it.
+    fn source(self) -> (String, &'static str) {
+        let os = if cfg!(target_os = "macos") { "darwin" } else { "linux" };
+        let (pnpm_cpu, bun_cpu) =
+            if cfg!(target_arch = "aarch64") { ("arm64", "aarch64") } else { ("x64", "x64") };
+        match self {
+            Self::Npm => ("npm".to_owned(), "bin/npm-cli.js"),
+            Self::Pnpm8 | Self::Pnpm9 | Self::Pnpm10 => ("pnpm".to_owned(), "bin/pnpm.cjs"),
+            Self::Pnpm12 => (format!("@pnpm/exe.{os}-{pnpm_cpu}"), "pnpm"),
+            Self::Yarn1 => ("yarn".to_owned(), "bin/yarn.js"),
+            Self::Berry => ("@yarnpkg/cli-dist".to_owned(), "bin/yarn.js"),
+            Self::Bun => (format!("@oven/bun-{os}-{bun_cpu}"), "bin/bun"),
+        }
+    }
+
+    /// Installs from the registry that npm is configured with, and returns the program's folder.
+    fn install(self, version: &str) -> PathBuf {
+        let home = managers_folder().join(format!("{}-{version}", self.command()));
+        let bin = home.join("bin");
+        fs_err::create_dir_all(&bin).expect("the target folder is writable");
+        // Tests run in many processes at once. The link is made last, so it marks a whole install.
+        let guard = fs_err::File::create(home.join("lock")).expect("it is writable");
+        guard.file().lock().expect("the file system has locks");
+        let link = bin.join(self.command());
+        if !link.exists() {
+            let (package, program) = self.source();
+            succeed(
+                Command::new("npm")
+                    .args(["install", "--ignore-scripts", "--no-save", "--no-audit", "--prefix=."])
+                    .arg(format!("{package}@{version}"))
+                    .current_dir(&home),
+            );
+            let target = Path::new("../node_modules").join(package).join(program);
+            fs_err::os::unix::fs::symlink(target, link).expect("it is writable");
+        }
+        bin
+    }
+}
+
+fn managers_folder() -> PathBuf {
+    let test = env::current_exe().expect("the test has a path");
+    // Test binaries are `<target>/<profile>/deps/<name>`.
+    test.ancestors().nth(3).expect("the test is in a target folder").join("managers")
+}
