@@ -12,6 +12,9 @@ pub struct Digest([u8; 32]);
 impl Digest {
     const PREFIX: &str = "blake3:";
 
+    /// The written form, as a JSON schema pattern.
+    pub const PATTERN: &str = "^blake3:[0-9a-f]{64}$";
+
     /// Hashes `bytes`.
     pub fn of(bytes: &[u8]) -> Self {
         Self(blake3::hash(bytes).into())
@@ -59,4 +62,25 @@ impl FromStr for Digest {
     }
 }
 
-crate::serde_as_text!(Digest);
+crate::serde_as_text!(Digest, { "type": "string", "pattern": Digest::PATTERN });
+
+/// Declares a [`Digest`] of one kind of thing, kept as text so that `as_str` can lend it.
+#[macro_export]
+macro_rules! digest_text {
+    ($(#[$attribute:meta])* $name:ident) => {
+        $crate::identifier!(
+            $(#[$attribute])* $name,
+            |text| match text.parse::<$crate::Digest>() {
+                Ok(_) => Ok(()),
+                Err(_) => Err("expected `blake3:` and 64 lowercase hex digits"),
+            },
+            { "type": "string", "pattern": $crate::Digest::PATTERN }
+        );
+
+        impl From<$crate::Digest> for $name {
+            fn from(digest: $crate::Digest) -> Self {
+                Self(digest.to_string().into())
+            }
+        }
+    };
+}

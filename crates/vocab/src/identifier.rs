@@ -24,9 +24,10 @@ impl InvalidValue {
 /// Declares a string type that only a check can build.
 ///
 /// The check is a `fn(&str) -> Result<(), &'static str>` whose error states the broken rule.
+/// A third argument gives the type's JSON schema, where that says more than "a string".
 #[macro_export]
 macro_rules! identifier {
-    ($(#[$attribute:meta])* $name:ident, $check:expr) => {
+    ($(#[$attribute:meta])* $name:ident, $check:expr $(, $schema:tt)?) => {
         $(#[$attribute])*
         #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub struct $name(::std::sync::Arc<str>);
@@ -60,7 +61,7 @@ macro_rules! identifier {
             }
         }
 
-        $crate::serde_as_text!($name);
+        $crate::serde_as_text!($name $(, $schema)?);
     };
 }
 
@@ -68,6 +69,9 @@ macro_rules! identifier {
 #[macro_export]
 macro_rules! serde_as_text {
     ($name:ident) => {
+        $crate::serde_as_text!($name, { "type": "string" });
+    };
+    ($name:ident, $schema:tt) => {
         const _: () = {
             use ::std::result::Result;
             use $crate::macro_support::{schemars, serde};
@@ -92,9 +96,67 @@ macro_rules! serde_as_text {
                 }
 
                 fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
-                    schemars::json_schema!({ "type": "string" })
+                    schemars::json_schema!($schema)
                 }
             }
         };
     };
 }
+
+/// Declares an identifier whose one pattern is both its check and its JSON schema.
+macro_rules! patterned {
+    ($(#[$attribute:meta])* $name:ident, $pattern:literal, $rule:literal) => {
+        $crate::identifier!(
+            $(#[$attribute])* $name,
+            |text| {
+                static PATTERN: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
+                    regex::Regex::new($pattern).expect("the pattern is a constant")
+                });
+                if PATTERN.is_match(text) { Ok(()) } else { Err($rule) }
+            },
+            { "type": "string", "pattern": $pattern }
+        );
+    };
+}
+
+/// Declares an enum that is written as one of a fixed set of words.
+macro_rules! keyword {
+    ($(#[$attribute:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $word:literal,)+ }) => {
+        $(#[$attribute])*
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum $name {
+            $($(#[$doc])* $variant,)+
+        }
+
+        impl $name {
+            /// The word that JSON holds.
+            pub const fn as_str(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $word,)+
+                }
+            }
+        }
+
+        impl std::str::FromStr for $name {
+            type Err = $crate::InvalidValue;
+
+            fn from_str(text: &str) -> Result<Self, Self::Err> {
+                let rule = concat!("expected one of" $(, " `", $word, "`")+);
+                match text {
+                    $($word => Ok(Self::$variant),)+
+                    _ => Err($crate::InvalidValue::new(stringify!($name), text, rule)),
+                }
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(self.as_str())
+            }
+        }
+
+        $crate::serde_as_text!($name, { "type": "string", "enum": [$($word),+] });
+    };
+}
+
+pub(crate) use {keyword, patterned};

@@ -40,11 +40,41 @@ const SHAPES: &str = r"eyJ[A-Za-z0-9_-]{5,}\.[A-Za-z0-9_-]{5,}\.[A-Za-z0-9_-]*|(
 
 static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
     let assigned = r#"(?<setting>(?i-u:_authToken|_auth|_password|npmAuthToken|npmAuthIdent)["']?[ \t]*[=:][ \t]*["']?|(?i-u:authorization)["']?:[ \t]*["']?(?i-u:bearer|basic|token) )[^ \t\r\n"'\\]+"#;
-    let in_url = r#"(?<scheme>https?://)[^/ \t\r\n@"'\\]+(?<at>@)"#;
+    let in_url = r#"(?<scheme>(?i-u:https?|postgres(?:ql)?)://)[^/ \t\r\n"'\\]+(?<at>@)"#;
     Regex::new(&format!("{assigned}|{in_url}|{SHAPES}")).expect("the patterns are constants")
 });
 
 /// Masks everything in `text` that looks like a credential.
 pub fn redact(text: &str) -> Cow<'_, str> {
     CREDENTIAL.replace_all(text, format!("${{setting}}${{scheme}}{MASK}${{at}}"))
+}
+
+/// Whether `text` holds anything that [`redact`] masks.
+pub(crate) fn holds_credential(text: &str) -> bool {
+    CREDENTIAL.is_match(text)
+}
+
+/// A word that announces a secret, standing alone. An underscore separates words.
+static SECRET_WORD: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new("(?:^|[^A-Za-z0-9])(?<word>(?i-u:key|token|secret|password|pat|jwt|cred))(?:$|[^A-Za-z0-9])")
+        .expect("the pattern is a constant")
+});
+
+/// Whether `text` holds a word such as the `TOKEN` of `GITHUB_TOKEN=x`.
+pub(crate) fn names_secret(text: &str) -> bool {
+    SECRET_WORD.is_match(text)
+}
+
+/// Masks credentials, and the value that follows a word such as `TOKEN`, whatever its shape.
+pub(crate) fn mask_named_secret(text: &str) -> String {
+    let text = redact(text);
+    let value_start = SECRET_WORD.captures(&text).and_then(|found| {
+        let word_end = found.name("word")?.end();
+        let is_separator = |c: char| matches!(c, '=' | ':') || c.is_ascii_whitespace();
+        Some(word_end + text[word_end..].find(is_separator)? + 1)
+    });
+    match value_start {
+        Some(start) => format!("{}{MASK}", &text[..start]),
+        None => text.into_owned(),
+    }
 }
