@@ -66,7 +66,7 @@ impl Package {
         self.peer(dependency)
     }
 
-    /// Depends on exactly `inner`, and ships it inside this package's tarball.
+    /// Depends on exactly `inner`, and ships it inside the tarball. Yarn needs it published too.
     pub fn bundle(mut self, inner: &Self) -> Self {
         let mut names = self.manifest["bundleDependencies"].as_array().cloned().unwrap_or_default();
         names.push(inner.name().into());

@@ -6,7 +6,8 @@ use testkit::{Machine, Registry, TempProject, Tool, package};
 fn every_manager_installs_what_it_locked_from_a_private_registry() {
     for tool in Tool::ALL {
         let top = package("@acme/top@1.0.0").dep("leaf@^1.0.0").bundle(&package("inner@2.0.0"));
-        let registry = Registry::start([top, package("leaf@1.0.0")]).demanding("s3cret");
+        let registry = Registry::start([top, package("leaf@1.0.0"), package("inner@2.0.0")])
+            .demanding("s3cret");
         let app = package("app@1.0.0")
             .dep("@acme/top@^1.0.0")
             .script("show", "node -p \"JSON.stringify(require('./index.js'))\"");
