@@ -8,6 +8,7 @@ mod evidence;
 mod hint;
 mod identifier;
 mod result_fields;
+mod run;
 mod secret;
 mod text;
 
@@ -19,6 +20,7 @@ pub use identifier::InvalidValue;
 pub use result_fields::{
     CostSummary, FailureModeId, GateSummary, LastOutcome, PatchDigest, TerminalState,
 };
+pub use run::{ReasonId, RunId};
 pub use secret::{Secret, redact};
 pub use text::plain_line;
 
