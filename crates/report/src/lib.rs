@@ -1,1 +1,24 @@
 //! Renders findings and runs for people and programs.
+//!
+//! Every renderer is a pure function of plain data. Package names, advisory text and logs are
+//! untrusted, so each format escapes them in its own way. Nothing here says "safe": a report says
+//! which checks ran and how they ended.
+
+mod advice;
+pub mod json;
+pub mod markdown;
+mod openvex;
+mod run;
+mod sarif;
+mod scan;
+pub mod text;
+mod why;
+mod words;
+
+pub use openvex::openvex;
+pub use run::{
+    Failure, Listing, Outcome, Phase, Reason, Receipt, Remaining, Run, RunState, Subject,
+};
+pub use sarif::sarif;
+pub use scan::{Ignored, Scan, Sighting, Unchecked};
+pub use why::{Explanation, Remedy, Request};

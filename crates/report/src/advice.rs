@@ -1,0 +1,159 @@
+//! For each finding left: the reason, and the next step.
+
+use model::{Gate, Obstacle, PackageName};
+use vocab::RunId;
+
+use crate::{Failure, Reason, Remaining, Run, words};
+
+pub(crate) const MALWARE: &str = "This release is malware. Treat every machine that installed it \
+    as compromised, and replace the credentials that were on it; an upgrade undoes none of that.";
+
+impl Reason {
+    /// A stable id for programs.
+    pub fn id(&self) -> &'static str {
+        match self {
+            Self::Blocked(obstacle) => obstacle_id(obstacle),
+            Self::Planned => "dry_run",
+            Self::BaselineFailing(_) => "baseline_failing",
+            Self::ProjectHooks => "project_hooks",
+            Self::Unfinished => "unfinished",
+            Self::RunFailed => "run_failed",
+        }
+    }
+
+    pub(crate) fn sentence(&self) -> String {
+        match self {
+            Self::Blocked(obstacle) => obstacle_sentence(obstacle),
+            Self::Planned => "A fix is planned, and this dry run has not tried it.".to_owned(),
+            Self::BaselineFailing(gate) => format!(
+                "The {} check fails on the untouched project, so it cannot judge a fix.",
+                words::gate(*gate)
+            ),
+            Self::ProjectHooks => {
+                "The package manager needs to run the project's own hook or plugin.".to_owned()
+            }
+            Self::Unfinished => "The run has not finished.".to_owned(),
+            Self::RunFailed => "The run ended without delivering a fix for it.".to_owned(),
+        }
+    }
+}
+
+pub(crate) fn obstacle_id(obstacle: &Obstacle) -> &'static str {
+    match obstacle {
+        Obstacle::NoFix => "no_fix",
+        Obstacle::NeedsMajor { .. } => "needs_major",
+        Obstacle::BlockedByOverride { .. } => "blocked_by_override",
+        Obstacle::BlockedByPeer { .. } => "blocked_by_peer",
+        Obstacle::NeedsNewerNode { .. } => "needs_newer_node",
+        Obstacle::TooNew { .. } => "too_new",
+        Obstacle::Bundled { .. } => "bundled",
+        Obstacle::Patched => "patched",
+        Obstacle::WouldAddFinding { .. } => "would_add_finding",
+        Obstacle::Refused { .. } => "refused",
+        Obstacle::BrokeCheck { .. } => "broke_check",
+    }
+}
+
+pub(crate) fn obstacle_sentence(obstacle: &Obstacle) -> String {
+    match obstacle {
+        Obstacle::NoFix => "No release without the flaw is published.".to_owned(),
+        Obstacle::NeedsMajor { package, to } => {
+            format!(
+                "It needs a breaking upgrade of {} from {} to {to}.",
+                package.name, package.version
+            )
+        }
+        Obstacle::BlockedByOverride { selector } => {
+            format!("The project's override \"{selector}\" holds this version.")
+        }
+        Obstacle::BlockedByPeer { required_by, peer, range } => {
+            format!("{required_by} needs its peer {peer} at {range}, which excludes the fix.")
+        }
+        Obstacle::NeedsNewerNode { release, node } => {
+            format!("The fix, {release}, needs Node {node}.")
+        }
+        Obstacle::TooNew { release, until } => format!(
+            "The fix, {release}, is too new to trust until {}.",
+            until.strftime("%Y-%m-%d %H:%M UTC")
+        ),
+        Obstacle::Bundled { inside } => {
+            format!("It is bundled inside {inside}, so only a new release of that can replace it.")
+        }
+        Obstacle::Patched => {
+            "The project patches this version, and a move would lose the patch.".to_owned()
+        }
+        Obstacle::WouldAddFinding { package } => {
+            format!("The fix would bring in {package}, which has a finding of its own.")
+        }
+        Obstacle::Refused { detail } => {
+            format!("The package manager did not write the move: {detail}")
+        }
+        Obstacle::BrokeCheck { gate, moves } => {
+            format!("Moving {} failed the {} check.", words::moves(moves), words::gate(*gate))
+        }
+    }
+}
+
+/// What a person can do about `left`, ending in a command wherever one helps.
+pub(crate) fn next_step(left: &Remaining, run: &Run) -> String {
+    let id = &run.id;
+    let name = &left.sighting.finding.key.package.name;
+    let wanted_network = |gate: &Gate| {
+        let failed = |failure: &&Failure| failure.gate == *gate;
+        run.outcome.failures.iter().rfind(failed).is_some_and(|failure| failure.lacked_network)
+    };
+    match &left.reason {
+        Reason::BaselineFailing(gate) | Reason::Blocked(Obstacle::BrokeCheck { gate, .. })
+            if wanted_network(gate) =>
+        {
+            format!("The check reached for the network. To let it: {}", approve(id, "network"))
+        }
+        Reason::Planned => format!("lockmend approve {id}"),
+        Reason::BaselineFailing(_) => approve(id, "failing-baseline"),
+        Reason::ProjectHooks => approve(id, "project-hooks"),
+        Reason::Unfinished => format!("lockmend resume {id}"),
+        Reason::RunFailed => "lockmend fix".to_owned(),
+        Reason::Blocked(obstacle) => past_obstacle(obstacle, name, id),
+    }
+}
+
+fn past_obstacle(obstacle: &Obstacle, name: &PackageName, id: &RunId) -> String {
+    match obstacle {
+        Obstacle::NeedsMajor { .. } => approve(id, "major"),
+        Obstacle::TooNew { .. } => format!("After that time: lockmend approve {id}"),
+        Obstacle::NoFix | Obstacle::WouldAddFinding { .. } => {
+            format!("Replace it, or ignore it in lockmend.toml. To see its users: {}", why(name))
+        }
+        Obstacle::BlockedByOverride { .. } => {
+            "Raise or remove that override, then: lockmend fix".to_owned()
+        }
+        Obstacle::BlockedByPeer { required_by: holder, .. }
+        | Obstacle::Bundled { inside: holder } => {
+            format!("Replace {}. To see its users: {}", holder.name, why(&holder.name))
+        }
+        Obstacle::NeedsNewerNode { .. } => "Under a newer Node: lockmend fix".to_owned(),
+        Obstacle::Patched => {
+            "Port the patch to a fixed release, or drop it, then: lockmend fix".to_owned()
+        }
+        Obstacle::Refused { .. } => {
+            format!("Upgrade it by hand. To see what holds it: {}", why(name))
+        }
+        Obstacle::BrokeCheck { .. } => {
+            format!("Read the log: lockmend show {id} --format markdown")
+        }
+    }
+}
+
+fn approve(id: &RunId, permission: &str) -> String {
+    format!("lockmend approve {id} --allow {permission}")
+}
+
+/// The command is made to be pasted, so a name that a shell or the CLI would act on is quoted.
+fn why(name: &PackageName) -> String {
+    let name = name.as_str();
+    if name.starts_with('-') || name.contains(['~', '\'', '!', '(', ')', '*']) {
+        format!("lockmend why -- '{}'", name.replace('\'', r"'\''"))
+    } else {
+        format!("lockmend why {name}")
+    }
+}

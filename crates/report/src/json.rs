@@ -1,0 +1,305 @@
+//! JSON for programs. These structs are the wire format: fields may be added, never changed.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use model::{AdvisoryId, Finding, GateOutcome, Move, PackageName, Severity, Version};
+use schemars::JsonSchema;
+use serde::Serialize;
+use vocab::{ReasonId, RunId};
+
+use crate::{
+    Explanation, Listing, Phase, Receipt, Remedy, Run, RunState, Scan, Sighting, Unchecked, advice,
+};
+
+const SCHEMA: u32 = 1;
+
+/// Pretty JSON with a final newline.
+pub(crate) fn to_text(document: &impl Serialize) -> String {
+    serde_json::to_string_pretty(document).expect("wire structs have only string keys") + "\n"
+}
+
+/// One advisory on one locked release.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Finding")]
+struct WireFinding<'a> {
+    advisory: &'a AdvisoryId,
+    aliases: &'a BTreeSet<AdvisoryId>,
+    package: &'a PackageName,
+    version: &'a Version,
+    severity: Severity,
+    malware: bool,
+    summary: &'a str,
+}
+
+impl<'a> From<&'a Finding> for WireFinding<'a> {
+    fn from(finding: &'a Finding) -> Self {
+        Self {
+            advisory: &finding.key.advisory,
+            aliases: &finding.aliases,
+            package: &finding.key.package.name,
+            version: &finding.key.package.version,
+            severity: finding.severity,
+            malware: finding.malware,
+            summary: &finding.summary,
+        }
+    }
+}
+
+/// A finding, and one shortest path to it from the project's own package.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Sighting")]
+struct WireSighting<'a> {
+    #[serde(flatten)]
+    finding: WireFinding<'a>,
+    dev: bool,
+    path: &'a [String],
+}
+
+impl<'a> From<&'a Sighting> for WireSighting<'a> {
+    fn from(sighting: &'a Sighting) -> Self {
+        Self { finding: (&sighting.finding).into(), dev: sighting.dev, path: &sighting.path }
+    }
+}
+
+/// A finding that the project ignores.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Ignored")]
+struct WireIgnored<'a> {
+    #[serde(flatten)]
+    finding: WireFinding<'a>,
+    reason: Option<&'a str>,
+}
+
+/// The output of `scan`.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Scan")]
+struct WireScan<'a> {
+    schema: u32,
+    manager: &'a str,
+    lockfile: &'a str,
+    packages: usize,
+    findings: Vec<WireSighting<'a>>,
+    ignored: Vec<WireIgnored<'a>>,
+    not_checked: &'a [Unchecked],
+}
+
+/// A scan.
+pub fn scan(scan: &Scan) -> String {
+    let ignored = scan.ignored.iter().map(|ignored| WireIgnored {
+        finding: (&ignored.finding).into(),
+        reason: ignored.reason.as_deref(),
+    });
+    to_text(&WireScan {
+        schema: SCHEMA,
+        manager: &scan.subject.manager,
+        lockfile: &scan.subject.lockfile,
+        packages: scan.packages,
+        findings: scan.findings.iter().map(Into::into).collect(),
+        ignored: ignored.collect(),
+        not_checked: &scan.unchecked,
+    })
+}
+
+/// A targeted finding that is left. `reason` is an id, and `detail` says it in words.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Remaining")]
+struct WireRemaining<'a> {
+    #[serde(flatten)]
+    sighting: WireSighting<'a>,
+    reason: &'static str,
+    detail: String,
+    next_step: String,
+}
+
+/// The output of `fix`, `resume`, `approve`, `reject` and `show`.
+#[derive(Default, Serialize, JsonSchema)]
+#[schemars(rename = "Run")]
+struct WireRun<'a> {
+    schema: u32,
+    run: Option<&'a RunId>,
+    state: Option<RunState>,
+    /// Why the run paused or failed.
+    reason: Option<&'a ReasonId>,
+    /// For `approve --token`, while the run is paused.
+    token: Option<&'a str>,
+    /// Whether the patch has reached the tree, branch or file that the run was given.
+    delivered: bool,
+    folder: Option<String>,
+    attempts: u32,
+    fixed: Vec<WireSighting<'a>>,
+    remaining: Vec<WireRemaining<'a>>,
+    moves: &'a [Move],
+    pruned: &'a [String],
+    files: &'a [String],
+    gates: &'a [GateOutcome],
+    /// The protections that the sandbox lacked.
+    unprotected: &'a [String],
+    /// Seconds, by phase.
+    #[schemars(with = "BTreeMap<String, f64>")]
+    time: BTreeMap<Phase, f64>,
+}
+
+/// A run, or the lack of one when no finding was targeted.
+pub fn run(run: Option<&Run>) -> String {
+    let Some(run) = run else { return to_text(&WireRun { schema: SCHEMA, ..WireRun::default() }) };
+    let outcome = &run.outcome;
+    let remaining = outcome.remaining.iter().map(|left| WireRemaining {
+        sighting: (&left.sighting).into(),
+        reason: left.reason.id(),
+        detail: left.reason.sentence(),
+        next_step: advice::next_step(left, run),
+    });
+    to_text(&WireRun {
+        schema: SCHEMA,
+        run: Some(&run.id),
+        state: Some(run.state),
+        reason: run.reason.as_ref(),
+        token: run.token.as_deref(),
+        delivered: !matches!(run.receipt, None | Some(Receipt::Nothing)),
+        folder: Some(Path::display(&run.folder).to_string()),
+        attempts: outcome.attempts,
+        fixed: outcome.fixed.iter().map(Into::into).collect(),
+        remaining: remaining.collect(),
+        moves: &outcome.moves,
+        pruned: &outcome.pruned,
+        files: &outcome.files,
+        gates: &outcome.gates,
+        unprotected: &outcome.unprotected,
+        time: outcome.time.iter().map(|(phase, spent)| (*phase, spent.as_secs_f64())).collect(),
+    })
+}
+
+/// The output of `runs`, newest first.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Runs")]
+struct WireRuns<'a> {
+    schema: u32,
+    runs: &'a [Listing],
+}
+
+/// The list of runs.
+pub fn runs(runs: &[Listing]) -> String {
+    to_text(&WireRuns { schema: SCHEMA, runs })
+}
+
+/// The output of `verify`.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Verification")]
+struct WireVerification<'a> {
+    schema: u32,
+    run: &'a RunId,
+    verified: bool,
+    /// The state after each row, oldest first.
+    chain: &'a [RunState],
+    problem: Option<&'a str>,
+}
+
+/// The verdict on a run's record: its chain of states, or what is wrong with it.
+pub fn verification(run: &RunId, verdict: Result<&[RunState], &str>) -> String {
+    to_text(&WireVerification {
+        schema: SCHEMA,
+        run,
+        verified: verdict.is_ok(),
+        chain: verdict.unwrap_or_default(),
+        problem: verdict.err(),
+    })
+}
+
+/// One dependent's hold on a release.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Request")]
+struct WireRequest<'a> {
+    path: &'a [String],
+    spec: &'a str,
+    blocks: bool,
+}
+
+/// A finding, with the moves that would clear it or the reason why none would.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Remedy")]
+struct WireRemedy<'a> {
+    #[serde(flatten)]
+    finding: WireFinding<'a>,
+    moves: &'a [Move],
+    reason: Option<&'static str>,
+    detail: Option<String>,
+}
+
+/// One locked release.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Explanation")]
+struct WireExplanation<'a> {
+    package: &'a PackageName,
+    version: &'a Version,
+    requests: Vec<WireRequest<'a>>,
+    findings: Vec<WireRemedy<'a>>,
+}
+
+/// The output of `why`.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Why")]
+struct WireWhy<'a> {
+    schema: u32,
+    releases: Vec<WireExplanation<'a>>,
+}
+
+/// Why releases are in the project.
+pub fn why(explanations: &[Explanation]) -> String {
+    let releases = explanations.iter().map(|explanation| {
+        let requests = explanation.requests.iter().map(|request| WireRequest {
+            path: &request.path,
+            spec: &request.spec,
+            blocks: request.blocks,
+        });
+        let findings = explanation.remedies.iter().flat_map(|(findings, remedy)| {
+            let (moves, obstacle) = match remedy {
+                Remedy::Moves(moves) => (moves.as_slice(), None),
+                Remedy::Blocked(obstacle) => (&[][..], Some(obstacle)),
+            };
+            findings.iter().map(move |finding| WireRemedy {
+                finding: finding.into(),
+                moves,
+                reason: obstacle.map(advice::obstacle_id),
+                detail: obstacle.map(advice::obstacle_sentence),
+            })
+        });
+        WireExplanation {
+            package: &explanation.package.name,
+            version: &explanation.package.version,
+            requests: requests.collect(),
+            findings: findings.collect(),
+        }
+    });
+    to_text(&WireWhy { schema: SCHEMA, releases: releases.collect() })
+}
+
+/// The output of `overrides`.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Overrides")]
+struct WireOverrides<'a> {
+    schema: u32,
+    /// The selectors of the overrides that are no longer needed.
+    unneeded: &'a [String],
+}
+
+/// The overrides that a project no longer needs.
+pub fn overrides(unneeded: &[String]) -> String {
+    to_text(&WireOverrides { schema: SCHEMA, unneeded })
+}
+
+/// The JSON Schema of each document above, by name.
+pub fn schemas() -> [(&'static str, String); 6] {
+    fn schema<T: JsonSchema>() -> String {
+        let settings = schemars::generate::SchemaSettings::draft2020_12().for_serialize();
+        to_text(&settings.into_generator().into_root_schema_for::<T>())
+    }
+    [
+        ("scan", schema::<WireScan<'_>>()),
+        ("run", schema::<WireRun<'_>>()),
+        ("runs", schema::<WireRuns<'_>>()),
+        ("verify", schema::<WireVerification<'_>>()),
+        ("why", schema::<WireWhy<'_>>()),
+        ("overrides", schema::<WireOverrides<'_>>()),
+    ]
+}

@@ -1,0 +1,182 @@
+//! `report.md`, which reads as a pull request, and `handoff.md`, which briefs a reviewer.
+
+mod document;
+
+use model::{Finding, GateStatus, Strategy};
+
+use self::document::{Document, code, escaped};
+use crate::words::{self, Change};
+use crate::{Failure, Reason, Run, RunState, advice};
+
+/// One line that says what the patch does, for a commit or a pull request.
+pub fn title(run: &Run) -> String {
+    let outcome = &run.outcome;
+    let names = outcome.fixed.iter().map(|fixed| &fixed.finding.key.package.name);
+    let names = words::grouped(names, |name| *name);
+    let findings = words::count(outcome.fixed.len(), "vulnerability finding");
+    match names.as_slice() {
+        [] if !outcome.pruned.is_empty() => {
+            format!("Remove {}", words::count(outcome.pruned.len(), "unneeded override"))
+        }
+        [] => "No findings fixed".to_owned(),
+        [(name, _)] => format!("Fix {findings} in {name}"),
+        several => format!("Fix {findings} in {} packages", several.len()),
+    }
+}
+
+/// What was fixed and why that version, how it is reached, which checks ran and what is left.
+pub fn report(run: &Run) -> String {
+    let outcome = &run.outcome;
+    let mut document = Document::default();
+    document.heading(1, &escaped(&title(run)));
+    if let Some(warning) = words::malware_warning(outcome) {
+        document.paragraph(&format!("**{}**", escaped(&warning)));
+    }
+    let planned = outcome.remaining.iter().filter(|left| left.reason == Reason::Planned);
+    let changes = words::changes(outcome, outcome.fixed.iter().chain(planned.map(|l| &l.sighting)));
+    if !changes.is_empty() {
+        document.heading(2, if outcome.fixed.is_empty() { "Planned moves" } else { "Moves" });
+        document.table(
+            ["Package", "From", "To", "Why", "Clears", "Reached through"],
+            changes.iter().map(change_row),
+        );
+    }
+    if !outcome.pruned.is_empty() {
+        document.heading(2, "Overrides removed").bullets(outcome.pruned.iter().map(|s| code(s)));
+    }
+    checks(&mut document, run);
+    left(&mut document, run);
+    let subject = &run.subject;
+    let about = format!(
+        "Run {} on {} ({}). Advisories: {}. {}",
+        run.id,
+        subject.lockfile,
+        subject.manager,
+        subject.advisories,
+        words::time(&outcome.time).unwrap_or_default()
+    );
+    document.paragraph("---").paragraph(&escaped(about.trim_end()));
+    document.finish()
+}
+
+fn change_row(change: &Change<'_>) -> [String; 6] {
+    let why = match change.to {
+        None => "Nothing needs it any more",
+        Some(_) if change.clears.is_empty() => "Another fix needs it to move",
+        Some((_, Strategy::Relock)) => "Lowest fixed release that its dependents allow",
+        Some((_, Strategy::Bump)) => "Lowest fixed release in its compatible line",
+        Some((_, Strategy::Override)) => "Override: its parent's range excludes the fix",
+        Some((_, Strategy::Major)) => "**Breaking**: its compatible line has no fix",
+        Some((_, Strategy::Repair)) => "**Breaking**, with model-written edits to review",
+    };
+    let clears: Vec<_> = change.clears.iter().map(|seen| advisory(&seen.finding)).collect();
+    let reached = change.clears.first().map(|seen| {
+        let dev = if seen.dev { " (dev)" } else { "" };
+        format!("{}{dev}", code(&seen.path.join(" > ")))
+    });
+    [
+        code(change.package.name.as_str()),
+        escaped(&change.package.version.to_string()),
+        change.to.map_or_else(|| "removed".to_owned(), |(to, _)| escaped(&to.to_string())),
+        why.to_owned(),
+        clears.join("<br>"),
+        reached.unwrap_or_default(),
+    ]
+}
+
+fn advisory(finding: &Finding) -> String {
+    let id = &finding.key.advisory;
+    format!("[{}]({}) {}", escaped(id.as_str()), words::advisory_url(id), words::rating(finding))
+}
+
+fn checks(document: &mut Document, run: &Run) {
+    let gates = &run.outcome.gates;
+    if gates.is_empty() {
+        return;
+    }
+    let rows = gates.iter().map(|outcome| {
+        let result = match outcome.status {
+            GateStatus::Passed => "passed",
+            GateStatus::Failed => "**failed**",
+            GateStatus::BaselineFailing => "**fails without these moves too**",
+            GateStatus::Absent => "not run: the project has none",
+        };
+        let command = outcome.command.as_deref().map(code).unwrap_or_default();
+        [words::gate(outcome.gate).to_owned(), result.to_owned(), command]
+    });
+    document.heading(2, "Checks").table(["Check", "Result", "Command"], rows);
+    if let Some(missing) = words::unprotected(&run.outcome.unprotected) {
+        document.paragraph(&escaped(&missing));
+    }
+}
+
+fn left(document: &mut Document, run: &Run) {
+    let left = run.outcome.remaining.iter().filter(|left| left.reason != Reason::Planned);
+    let groups = words::grouped(left, |left| (&left.sighting.finding.key.package, &left.reason));
+    if groups.is_empty() {
+        return;
+    }
+    let rows = groups.iter().map(|((package, reason), group)| {
+        let advisories: Vec<_> =
+            group.iter().map(|left| advisory(&left.sighting.finding)).collect();
+        [
+            code(&package.to_string()),
+            advisories.join("<br>"),
+            escaped(&reason.sentence()),
+            escaped(&advice::next_step(group[0], run)),
+        ]
+    });
+    document.heading(2, "Left").table(["Package", "Advisories", "Why", "Next step"], rows);
+}
+
+/// The culprits, their logs, what was tried, and the commands that answer the pause.
+pub fn handoff(run: &Run) -> String {
+    let (id, outcome) = (&run.id, &run.outcome);
+    let mut document = Document::default();
+    document.heading(1, &format!("Run {id} needs a decision"));
+    let reason = run.reason.as_ref().map(ToString::to_string).unwrap_or_default();
+    document.paragraph(&format!(
+        "It paused with {} after {}, with {} fixed and {} left. `report.md` lists its moves.",
+        code(&reason),
+        words::count(outcome.attempts as usize, "attempt"),
+        words::count(outcome.fixed.len(), "finding"),
+        outcome.remaining.len(),
+    ));
+    left(&mut document, run);
+    failures(&mut document, &outcome.failures);
+    document.heading(2, "Decide").paragraph(
+        "Approval grants fresh attempts, and any permission that you name with `--allow`. \
+         It skips no check. Rejection ends the run and keeps what it has delivered.",
+    );
+    document.block("sh", &format!("lockmend approve {id} --note 'why'\nlockmend reject {id}"));
+    document.finish()
+}
+
+/// The report, followed by the logs of what failed if the run awaits review.
+pub fn full(run: &Run) -> String {
+    let mut logs = Document::default();
+    if run.state == RunState::AwaitingHumanReview {
+        failures(&mut logs, &run.outcome.failures);
+    }
+    [report(run), logs.finish()].join("\n").trim_end().to_owned() + "\n"
+}
+
+fn failures(document: &mut Document, failures: &[Failure]) {
+    if !failures.is_empty() {
+        document.heading(2, "What was tried");
+    }
+    for ((gate, moves), tries) in words::grouped(failures, |failure| (failure.gate, &failure.moves))
+    {
+        let culprit =
+            if moves.is_empty() { "The untouched project".to_owned() } else { words::moves(moves) };
+        let times =
+            if tries.len() > 1 { format!(", {} times", tries.len()) } else { String::new() };
+        document.heading(3, &escaped(&format!("{culprit}: {} failed{times}", words::gate(gate))));
+        if let Some(last) = tries.last() {
+            if last.lacked_network {
+                document.paragraph("The check reached for the network; `--allow network` lets it.");
+            }
+            document.block("text", &last.excerpt);
+        }
+    }
+}

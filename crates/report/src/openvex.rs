@@ -1,0 +1,48 @@
+//! OpenVEX 0.2.0.
+
+use model::Finding;
+use serde_json::{Value, json};
+use vocab::Digest;
+
+use crate::{Run, advice, json::to_text, words};
+
+/// A run as an OpenVEX document: `fixed` for what it cleared, `affected` for what it left.
+pub fn openvex(run: &Run) -> String {
+    let product = purl(&run.subject.name);
+    let fixed = run.outcome.fixed.iter().map(|fixed| statement(&fixed.finding, &product, "fixed"));
+    let affected = run.outcome.remaining.iter().map(|left| {
+        let mut statement = statement(&left.sighting.finding, &product, "affected");
+        statement["action_statement"] =
+            format!("{} {}", left.reason.sentence(), advice::next_step(left, run)).into();
+        statement
+    });
+    let statements: Vec<_> = fixed.chain(affected).collect();
+    // An approval changes the statements, and the id must then change with them.
+    let content = Digest::of(to_text(&statements).as_bytes()).to_hex();
+    to_text(&json!({
+        "@context": "https://openvex.dev/ns/v0.2.0",
+        "@id": format!("urn:lockmend:{}:{content}", run.id),
+        "author": "lockmend",
+        "timestamp": run.date,
+        "version": 1,
+        "statements": statements,
+    }))
+}
+
+fn statement(finding: &Finding, product: &str, status: &str) -> Value {
+    let package = &finding.key.package;
+    let version = words::percent_encoded(&package.version.to_string());
+    json!({
+        "vulnerability": { "name": finding.key.advisory, "aliases": finding.aliases },
+        "products": [{
+            "@id": product,
+            "subcomponents": [{ "@id": format!("{}@{version}", purl(package.name.as_str())) }],
+        }],
+        "status": status,
+    })
+}
+
+fn purl(name: &str) -> String {
+    let segments: Vec<_> = name.split('/').map(words::percent_encoded).collect();
+    format!("pkg:npm/{}", segments.join("/"))
+}

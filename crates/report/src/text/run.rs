@@ -1,0 +1,168 @@
+//! A run, for people.
+
+use super::page::{self, BAD, BOLD, DIM, GOOD, PLAIN, Page, WARNING};
+use crate::{Listing, Reason, Receipt, Remaining, Run, RunState, Sighting, advice, words};
+
+/// What was fixed, which checks ran, what is left and what to do next.
+pub fn run(run: &Run) -> String {
+    let outcome = &run.outcome;
+    let mut page = Page::default();
+    let (planned, left): (Vec<_>, Vec<_>) =
+        outcome.remaining.iter().partition(|left| left.reason == Reason::Planned);
+
+    if let Some(warning) = words::malware_warning(outcome) {
+        page.say(0, BAD, &warning).gap();
+    }
+    if !planned.is_empty() {
+        let findings = words::count(planned.len(), "finding");
+        page.say(0, BOLD, &format!("Dry run: these moves should fix {findings}."));
+        changes(&mut page, run, planned.iter().map(|left| &left.sighting));
+        page.gap().next(0, &format!("To check and deliver them: lockmend approve {}", run.id));
+    } else if !outcome.fixed.is_empty() {
+        page.say(0, GOOD, &format!("Fixed {}.", words::count(outcome.fixed.len(), "finding")));
+        changes(&mut page, run, &outcome.fixed);
+    }
+    if !outcome.pruned.is_empty() {
+        page.say(0, GOOD, &format!("Removed {}.", words::count(outcome.pruned.len(), "override")));
+        page.gap().table(2, outcome.pruned.iter().map(|selector| [(PLAIN, selector.clone())]));
+    }
+    page.gap();
+    for sentence in words::checks(&outcome.gates) {
+        page.say(0, PLAIN, &sentence);
+    }
+    if let Some(missing) = words::unprotected(&outcome.unprotected) {
+        page.say(0, WARNING, &missing);
+    }
+    remaining(&mut page, run, &left);
+    delivery(&mut page, run);
+    standing(&mut page, run);
+    page.finish()
+}
+
+fn changes<'a>(page: &mut Page, run: &'a Run, cleared: impl IntoIterator<Item = &'a Sighting>) {
+    let heading = ["package", "from", "to", "how", "clears"].map(|word| (DIM, word.to_owned()));
+    let rows = words::changes(&run.outcome, cleared).into_iter().map(|change| {
+        let findings = || change.clears.iter().map(|sighting| &sighting.finding);
+        let (to, how) = change.to.map_or_else(
+            || ("-".to_owned(), "dropped"),
+            |(to, strategy)| (to.to_string(), words::strategy(strategy)),
+        );
+        [
+            (BOLD, change.package.name.to_string()),
+            (PLAIN, change.package.version.to_string()),
+            (PLAIN, to),
+            (PLAIN, how.to_owned()),
+            (page::urgency(findings()), words::worst(findings())),
+        ]
+    });
+    page.gap().table(2, std::iter::once(heading).chain(rows));
+}
+
+fn remaining(page: &mut Page, run: &Run, left: &[&Remaining]) {
+    if left.is_empty() {
+        return;
+    }
+    page.gap().say(0, BOLD, &format!("Left: {}.", words::count(left.len(), "finding")));
+    let advised = |left: &&&Remaining| (left.reason.sentence(), advice::next_step(left, run));
+    for ((why, next), group) in words::grouped(left, advised) {
+        page.gap();
+        let findings = group.iter().map(|left| &left.sighting.finding);
+        for (package, findings) in words::grouped(findings, |finding| &finding.key.package) {
+            let tally = words::tally(findings.iter().copied());
+            let line = format!("{} {}: {tally}", package.name, package.version);
+            page.say(2, page::urgency(findings).bold(), &line);
+        }
+        page.say(4, PLAIN, &why).next(4, &next);
+    }
+}
+
+fn delivery(page: &mut Page, run: &Run) {
+    let files = words::files(&run.outcome.files);
+    page.gap();
+    match &run.receipt {
+        Some(Receipt::WorkingTree { install }) => {
+            page.say(0, PLAIN, &format!("Wrote {files}. To update the installed packages:"));
+            page.command(0, install)
+        }
+        Some(Receipt::Branch(name)) => {
+            page.say(0, PLAIN, &format!("Committed {files} to the branch {name}."))
+        }
+        Some(Receipt::File(path)) => {
+            page.say(0, PLAIN, &format!("Wrote a patch for {files} to {}.", path.display()))
+        }
+        Some(Receipt::Stdout) => page.say(0, PLAIN, &format!("Printed a patch for {files}.")),
+        None if !run.outcome.files.is_empty() => {
+            let patch = run.folder.join("patch.diff");
+            page.say(0, WARNING, &format!("Not delivered. The patch is {}", patch.display()))
+        }
+        Some(Receipt::Nothing) | None => page.say(0, PLAIN, "The project is unchanged."),
+    };
+}
+
+fn standing(page: &mut Page, run: &Run) {
+    let id = &run.id;
+    let file = |name| run.folder.join(name).display().to_string();
+    page.gap();
+    if let Some(time) = words::time(&run.outcome.time) {
+        page.say(0, DIM, &time);
+    }
+    match run.state {
+        RunState::Completed => {
+            page.say(0, DIM, &format!("Run {id} is complete. Report: {}", file("report.md")))
+        }
+        RunState::AwaitingHumanReview => page.say(
+            0,
+            WARNING,
+            &format!("Run {id} awaits review. Hand-off: {}", file("handoff.md")),
+        ),
+        RunState::FailedUnrecoverable => {
+            let reason = run.reason.as_ref().map(ToString::to_string);
+            let why = run.detail.clone().or(reason).unwrap_or_default();
+            page.say(0, BAD, &format!("Run {id} failed: {why}"))
+        }
+        RunState::NeedsPlan
+        | RunState::PlanReady
+        | RunState::PatchApplied
+        | RunState::GateFailedRetryable => {
+            page.say(0, WARNING, &format!("Run {id} is unfinished ({}).", state(run.state)))
+        }
+    };
+}
+
+/// A state, in words.
+pub fn state(state: RunState) -> &'static str {
+    match state {
+        RunState::NeedsPlan => "needs a plan",
+        RunState::PlanReady => "plan ready",
+        RunState::PatchApplied => "patch applied",
+        RunState::GateFailedRetryable => "gate failed",
+        RunState::AwaitingHumanReview => "awaits review",
+        RunState::Completed => "completed",
+        RunState::FailedUnrecoverable => "failed",
+    }
+}
+
+/// The list of runs.
+pub fn runs(runs: &[Listing]) -> String {
+    let mut page = Page::default();
+    if runs.is_empty() {
+        page.say(0, PLAIN, "No runs yet.");
+        return page.finish();
+    }
+    let heading = ["run", "state", "project"].map(|word| (DIM, word.to_owned()));
+    let rows = runs.iter().map(|listing| {
+        let style = match listing.state {
+            RunState::Completed => GOOD,
+            RunState::FailedUnrecoverable => BAD,
+            _ => WARNING,
+        };
+        let project = listing.project.as_deref().unwrap_or("(the record does not verify)");
+        [
+            (PLAIN, listing.run.to_string()),
+            (style, state(listing.state).to_owned()),
+            (PLAIN, project.to_owned()),
+        ]
+    });
+    page.table(0, std::iter::once(heading).chain(rows));
+    page.finish()
+}

@@ -1,0 +1,201 @@
+//! Small phrases that several renderers share.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use model::{AdvisoryId, Gate};
+use model::{Finding, GateOutcome, GateStatus, Move, PackageId, Severity, Strategy, Version};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+use crate::{Outcome, Phase, Sighting};
+
+/// `1 finding`, `2 findings`.
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// `a`, `a and b`, `a, b and c`.
+pub(crate) fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
+    let mut items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
+    match items.pop() {
+        Some(last) if !items.is_empty() => format!("{} and {last}", items.join(", ")),
+        last => last.unwrap_or_default(),
+    }
+}
+
+pub(crate) fn severity(severity: Severity) -> &'static str {
+    match severity {
+        Severity::Unknown => "unrated",
+        Severity::Low => "low",
+        Severity::Moderate => "moderate",
+        Severity::High => "high",
+        Severity::Critical => "critical",
+    }
+}
+
+/// A finding's rating in one word.
+pub(crate) fn rating(finding: &Finding) -> &'static str {
+    if finding.malware { "malware" } else { severity(finding.severity) }
+}
+
+/// `1 critical, 2 high`.
+pub(crate) fn tally<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> String {
+    let mut counts = BTreeMap::new();
+    for finding in findings {
+        *counts.entry((finding.malware, finding.severity, rating(finding))).or_insert(0) += 1;
+    }
+    let parts = counts.iter().rev().map(|((.., word), number)| format!("{number} {word}"));
+    parts.collect::<Vec<_>>().join(", ")
+}
+
+pub(crate) fn strategy(strategy: Strategy) -> &'static str {
+    match strategy {
+        Strategy::Relock => "relock",
+        Strategy::Bump => "bump",
+        Strategy::Override => "override",
+        Strategy::Major => "major",
+        Strategy::Repair => "repair",
+    }
+}
+
+pub(crate) fn gate(gate: Gate) -> &'static str {
+    match gate {
+        Gate::Rescan => "rescan",
+        Gate::Lockfile => "lockfile",
+        Gate::Install => "install",
+        Gate::Build => "build",
+        Gate::Typecheck => "typecheck",
+        Gate::Test => "test",
+    }
+}
+
+/// `lodash 4.17.20 to 4.17.21 and minimist 1.2.5 to 1.2.6`, cut short after a few.
+pub(crate) fn moves(moves: &[Move]) -> String {
+    const SHOWN: usize = 4;
+    let named = moves.iter().take(SHOWN).map(|m| format!("{} {} to {}", m.package, m.from, m.to));
+    list(named.chain((moves.len() > SHOWN).then(|| format!("{} more", moves.len() - SHOWN))))
+}
+
+/// What the gates did and did not show, as sentences.
+pub(crate) fn checks(gates: &[GateOutcome]) -> Vec<String> {
+    let with = |status| {
+        let named = gates.iter().filter(|outcome| outcome.status == status);
+        Some(list(named.map(|outcome| gate(outcome.gate)))).filter(|names| !names.is_empty())
+    };
+    let untested = gates.iter().any(|o| (o.gate, o.status) == (Gate::Test, GateStatus::Absent));
+    [
+        with(GateStatus::Passed).map(|names| format!("Checks passed: {names}.")),
+        with(GateStatus::Failed).map(|names| format!("Checks failed: {names}.")),
+        with(GateStatus::BaselineFailing)
+            .map(|names| format!("Failing with and without these moves, so no evidence: {names}.")),
+        untested.then(|| "The project has no tests, so none ran.".to_owned()),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
+}
+
+/// `Time: 1.2 s locking, 8.0 s installing.`, or nothing if no time was recorded.
+pub(crate) fn time(time: &BTreeMap<Phase, Duration>) -> Option<String> {
+    let parts = time.iter().map(|(phase, spent)| {
+        let phase = match phase {
+            Phase::Fetching => "fetching",
+            Phase::Locking => "locking",
+            Phase::Installing => "installing",
+            Phase::Checking => "in the project's checks",
+            Phase::Own => "in lockmend",
+        };
+        format!("{:.1} s {phase}", spent.as_secs_f64())
+    });
+    (!time.is_empty()).then(|| format!("Time: {}.", parts.collect::<Vec<_>>().join(", ")))
+}
+
+/// One row of the table of changes: a move, or a release that left with its dependents.
+pub(crate) struct Change<'a> {
+    pub(crate) package: PackageId,
+    pub(crate) to: Option<(&'a Version, Strategy)>,
+    pub(crate) clears: Vec<&'a Sighting>,
+}
+
+/// Pairs each move with the findings among `cleared` that were on the release it replaces.
+pub(crate) fn changes<'a>(
+    outcome: &'a Outcome,
+    cleared: impl IntoIterator<Item = &'a Sighting>,
+) -> Vec<Change<'a>> {
+    let mut by_package: BTreeMap<PackageId, Vec<&Sighting>> = BTreeMap::new();
+    for sighting in cleared {
+        by_package.entry(sighting.finding.key.package.clone()).or_default().push(sighting);
+    }
+    let mut changes: Vec<Change<'_>> = Vec::new();
+    for moved in &outcome.moves {
+        let package = PackageId { name: moved.package.clone(), version: moved.from.clone() };
+        let clears = by_package.remove(&package).unwrap_or_default();
+        changes.push(Change { package, to: Some((&moved.to, moved.strategy)), clears });
+    }
+    changes.extend(by_package.into_iter().map(|(package, clears)| Change {
+        package,
+        to: None,
+        clears,
+    }));
+    changes.sort_by(|a, b| a.package.cmp(&b.package));
+    changes
+}
+
+/// Groups `items` by `key`, in the order in which each key first appears.
+pub(crate) fn grouped<T, K: PartialEq>(
+    items: impl IntoIterator<Item = T>,
+    key: impl Fn(&T) -> K,
+) -> Vec<(K, Vec<T>)> {
+    let mut groups: Vec<(K, Vec<T>)> = Vec::new();
+    for item in items {
+        let key = key(&item);
+        match groups.iter_mut().find(|(known, _)| *known == key) {
+            Some((_, group)) => group.push(item),
+            None => groups.push((key, vec![item])),
+        }
+    }
+    groups
+}
+
+/// One segment of a URI, with everything but its unreserved characters escaped.
+pub(crate) fn percent_encoded(segment: &str) -> String {
+    const RESERVED: &AsciiSet =
+        &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+    utf8_percent_encode(segment, RESERVED).to_string()
+}
+
+/// The advisory's page. An id holds nothing that a URL must escape.
+pub(crate) fn advisory_url(id: &AdvisoryId) -> String {
+    format!("https://osv.dev/vulnerability/{id}")
+}
+
+/// `1 high`, or `1 critical, 2 lower`: short enough for a table cell.
+pub(crate) fn worst<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> String {
+    let findings: Vec<_> = findings.into_iter().collect();
+    let Some(top) = findings.iter().max_by_key(|found| (found.malware, found.severity)) else {
+        return String::new();
+    };
+    let equal = findings.iter().filter(|found| rating(found) == rating(top)).count();
+    match findings.len() - equal {
+        0 => format!("{equal} {}", rating(top)),
+        lower => format!("{equal} {}, {lower} lower", rating(top)),
+    }
+}
+
+/// The changed files by name, unless a package cache makes them many.
+pub(crate) fn files(files: &[String]) -> String {
+    if files.len() > 4 { count(files.len(), "file") } else { list(files) }
+}
+
+/// Names what the sandbox could not enforce.
+pub(crate) fn unprotected(missing: &[String]) -> Option<String> {
+    (!missing.is_empty()).then(|| format!("Not fully sandboxed: {}.", missing.join("; ")))
+}
+
+/// The warning for malware that a run met, which holds whether or not the run removed it.
+pub(crate) fn malware_warning(outcome: &Outcome) -> Option<String> {
+    let met = outcome.fixed.iter().chain(outcome.remaining.iter().map(|left| &left.sighting));
+    let malicious = met.filter(|met| met.finding.malware).map(|met| &met.finding.key.package);
+    let malicious: BTreeSet<_> = malicious.collect();
+    (!malicious.is_empty()).then(|| format!("{}: {}", list(malicious), crate::advice::MALWARE))
+}

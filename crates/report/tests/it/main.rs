@@ -1,0 +1,5 @@
+//! Every renderer, on the same few samples.
+
+mod formats;
+mod samples;
+mod untrusted;
