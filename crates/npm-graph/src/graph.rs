@@ -1,10 +1,12 @@
 //! Who depends on whom.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 use std::sync::Arc;
 
 use model::{PackageId, PackageName};
 use serde::{Deserialize, Serialize};
+use vocab::plain_line;
 
 use crate::Spec;
 
@@ -38,6 +40,18 @@ impl NodeId {
         match self {
             Self::Registry(package) | Self::Bundled { package, .. } => Some(package),
             Self::Workspace(_) | Self::Foreign { .. } => None,
+        }
+    }
+}
+
+/// A release is `name@version`, a workspace its folder (`.` for the root), the rest `name@source`.
+impl fmt::Display for NodeId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Workspace(folder) if folder.is_empty() => f.write_str("."),
+            Self::Workspace(folder) => f.write_str(&plain_line(folder)),
+            Self::Registry(package) | Self::Bundled { package, .. } => package.fmt(f),
+            Self::Foreign { name, source } => write!(f, "{name}@{}", plain_line(source)),
         }
     }
 }

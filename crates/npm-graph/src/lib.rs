@@ -4,13 +4,30 @@
 //! asks which manager wrote them. This crate does no I/O.
 
 mod blueprint;
+mod builder;
 mod catalog;
+mod error;
+mod files;
+mod glob;
 mod graph;
+mod limits;
+mod manifest;
+mod overrides;
+mod patches;
+mod paths;
 mod project;
+mod read;
+mod readers;
 mod spec;
+mod syntax;
 
 pub use blueprint::{Blueprint, NewOverride, RangeEdit};
 pub use catalog::{Catalog, Packument, Release, Requirement};
+pub use error::{Drift, ReadError};
+pub use files::{Files, Listing};
 pub use graph::{Edge, EdgeKind, Graph, Node, NodeId};
+pub use limits::{MAX_FILE_BYTES, MAX_FOLDERS, MAX_NESTING, MAX_VALUES};
+pub use paths::Paths;
 pub use project::{Format, Manager, Override, Project, Workspace};
+pub use read::{Survey, has_lockfile, is_member, read, survey};
 pub use spec::Spec;

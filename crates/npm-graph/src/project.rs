@@ -1,11 +1,15 @@
 //! A project: its manager, its manifests and its locked graph.
 
 use std::collections::BTreeMap;
+use std::fmt;
+use std::str::FromStr;
 use std::sync::Arc;
 
 use model::{PackageName, Range, Version};
 use serde::{Deserialize, Serialize};
+use vocab::InvalidValue;
 
+use crate::read::LOCKFILES;
 use crate::{Graph, Spec};
 
 /// A package manager.
@@ -22,6 +26,60 @@ pub enum Manager {
     Bun,
 }
 
+impl Manager {
+    /// Its command's name.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Npm => "npm",
+            Self::Pnpm => "pnpm",
+            Self::Yarn => "yarn",
+            Self::Bun => "bun",
+        }
+    }
+
+    /// The manager that writes a lockfile of this name.
+    pub fn of_lockfile(name: &str) -> Option<Self> {
+        LOCKFILES.iter().find(|(lockfile, _)| *lockfile == name).map(|(_, manager)| *manager)
+    }
+
+    /// The name that it gives a new lockfile.
+    pub(crate) fn lockfile(self) -> &'static str {
+        match self {
+            Self::Npm => "package-lock.json",
+            Self::Pnpm => "pnpm-lock.yaml",
+            Self::Yarn => "yarn.lock",
+            Self::Bun => "bun.lock",
+        }
+    }
+
+    /// What a person types to bring its lockfile up to date.
+    pub(crate) fn lock_command(self) -> &'static str {
+        match self {
+            Self::Npm => "npm install --package-lock-only",
+            Self::Pnpm => "pnpm install --lockfile-only",
+            Self::Yarn => "yarn install",
+            Self::Bun => "bun install --lockfile-only",
+        }
+    }
+}
+
+impl FromStr for Manager {
+    type Err = InvalidValue;
+
+    fn from_str(text: &str) -> Result<Self, InvalidValue> {
+        [Self::Npm, Self::Pnpm, Self::Yarn, Self::Bun]
+            .into_iter()
+            .find(|manager| manager.as_str().eq_ignore_ascii_case(text))
+            .ok_or_else(|| InvalidValue::new("Manager", text, "expected npm, pnpm, yarn or bun"))
+    }
+}
+
+impl fmt::Display for Manager {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
 /// A lockfile format, with the version that the file states.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {
@@ -35,6 +93,30 @@ pub enum Format {
     YarnBerry(u32),
     /// `bun.lock`.
     Bun(u32),
+}
+
+impl Format {
+    /// The manager that writes it.
+    pub fn manager(self) -> Manager {
+        match self {
+            Self::Npm(_) => Manager::Npm,
+            Self::Pnpm(..) => Manager::Pnpm,
+            Self::YarnClassic | Self::YarnBerry(_) => Manager::Yarn,
+            Self::Bun(_) => Manager::Bun,
+        }
+    }
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Npm(version) => write!(f, "npm lockfile {version}"),
+            Self::Pnpm(major, minor) => write!(f, "pnpm lockfile {major}.{minor}"),
+            Self::YarnClassic => f.write_str("Yarn lockfile 1"),
+            Self::YarnBerry(version) => write!(f, "Yarn Berry lockfile {version}"),
+            Self::Bun(version) => write!(f, "bun lockfile {version}"),
+        }
+    }
 }
 
 /// What a `package.json` of the project says, beyond its dependencies.
@@ -78,4 +160,11 @@ pub struct Project {
     pub overrides: Vec<Override>,
     /// What is locked.
     pub graph: Graph,
+}
+
+impl Project {
+    /// The manager that wrote its lockfile.
+    pub fn manager(&self) -> Manager {
+        self.format.manager()
+    }
 }

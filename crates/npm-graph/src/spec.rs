@@ -56,3 +56,9 @@ impl fmt::Display for Spec {
         }
     }
 }
+
+/// Splits `name@rest` at the `@` that ends the name, which may have a scope.
+pub(crate) fn split_descriptor(text: &str) -> Option<(&str, &str)> {
+    let (at, _) = text.match_indices('@').find(|(at, _)| *at > 0)?;
+    Some((&text[..at], &text[at + 1..]))
+}

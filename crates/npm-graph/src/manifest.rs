@@ -1,0 +1,169 @@
+//! The project's `package.json` files.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use model::Version;
+
+use crate::files::{Files, join, read_tree};
+use crate::glob::Patterns;
+use crate::syntax::{Flaw, Value, json};
+use crate::{EdgeKind, Format, Manager, ReadError, Workspace};
+
+/// A dependency, as a manifest or a lockfile's copy of one declares it.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Declared<'a> {
+    pub name: &'a str,
+    pub kind: EdgeKind,
+    pub spec: &'a str,
+}
+
+const SECTIONS: [(&str, EdgeKind); 4] = [
+    ("optionalDependencies", EdgeKind::Optional),
+    ("dependencies", EdgeKind::Prod),
+    ("devDependencies", EdgeKind::Dev),
+    ("peerDependencies", EdgeKind::Peer),
+];
+
+/// Every declaration in `package`, by name. A name in several sections comes once for each, in
+/// the order optional, production, development, peer.
+pub(crate) fn declarations<'a>(package: &'a Value<'_>) -> Vec<Declared<'a>> {
+    let is_optional = |meta, name| package.get(meta).get(name).get("optional").is_true();
+    let in_bun_list =
+        |name| package.get("optionalPeers").items().iter().any(|peer| peer.text() == Some(name));
+    let mut all = Vec::new();
+    for (section, kind) in SECTIONS {
+        // `//` is the customary key of a comment.
+        for (name, spec) in package.get(section).pairs().filter(|(name, _)| !name.starts_with("//"))
+        {
+            let kind = match kind {
+                EdgeKind::Peer
+                    if is_optional("peerDependenciesMeta", name) || in_bun_list(name) =>
+                {
+                    EdgeKind::OptionalPeer
+                }
+                EdgeKind::Prod if is_optional("dependenciesMeta", name) => EdgeKind::Optional,
+                kind => kind,
+            };
+            all.push(Declared { name, kind, spec });
+        }
+    }
+    all.sort_by_key(|declared| declared.name);
+    all
+}
+
+/// The one declaration that counts for each name in `package`.
+pub(crate) fn dependencies<'a>(package: &'a Value<'_>) -> Vec<Declared<'a>> {
+    let mut all = declarations(package);
+    all.dedup_by_key(|declared| declared.name);
+    all
+}
+
+/// The path of the manifest in `folder`.
+pub(crate) fn path_in(folder: &str) -> String {
+    join(folder, "package.json")
+}
+
+pub(crate) fn read(files: &dyn Files, folder: &str) -> Result<Option<Value<'static>>, ReadError> {
+    read_tree(files, &path_in(folder), |text| {
+        let manifest = json::parse(text)?;
+        for (section, _) in SECTIONS {
+            let mut entries = manifest.section(section)?.iter();
+            let odd = entries.find(|it| it.value.text().is_none() && !it.key.starts_with("//"));
+            odd.map_or(Ok::<_, Flaw>(()), |entry| Err(entry.flaw("should be a string")))?;
+        }
+        Ok(manifest)
+    })
+}
+
+/// The manager that the root manifest names, with its version if that is exact.
+pub(crate) fn named_manager(root: &Value<'_>) -> Option<(Manager, Option<Version>)> {
+    if let Some(field) = root.get("packageManager").text() {
+        let (name, version) = field.split_once('@').unwrap_or((field, ""));
+        let version = version.split_once('+').map_or(version, |(version, _hash)| version);
+        return Some((name.parse().ok()?, version.parse().ok()));
+    }
+    let name = root.get("devEngines").get("packageManager").get("name").text()?;
+    Some((name.parse().ok()?, None))
+}
+
+/// The `workspaces` of a manifest, in either of its forms.
+pub(crate) fn member_patterns(manifest: &Value<'_>) -> Patterns {
+    let field = manifest.get("workspaces");
+    Patterns::new(field.items().iter().chain(field.get("packages").items()).filter_map(Value::text))
+}
+
+pub(crate) fn summary(manifest: &Value<'_>) -> Workspace {
+    let scripts = manifest.get("scripts").pairs();
+    Workspace {
+        name: manifest.get("name").text().map(str::to_owned),
+        scripts: scripts.map(|(name, script)| (name.to_owned(), script.to_owned())).collect(),
+        node: manifest.get("engines").get("node").text().and_then(|range| range.parse().ok()),
+    }
+}
+
+/// The manifests of the root and its members. There are none when a lockfile is read alone.
+pub(crate) struct Manifests {
+    pub by_folder: BTreeMap<Arc<str>, Value<'static>>,
+    /// `pnpm-workspace.yaml`, in a pnpm project that has one.
+    pub pnpm_workspace: Value<'static>,
+}
+
+impl Manifests {
+    pub(crate) fn none() -> Self {
+        Self { by_folder: BTreeMap::new(), pnpm_workspace: Value::Null }
+    }
+
+    /// Finds the members as the manager of `format` does.
+    pub(crate) fn gather(
+        files: &dyn Files,
+        root: Value<'static>,
+        format: Format,
+    ) -> Result<Self, ReadError> {
+        let mut manifests = Self::none();
+        let patterns = member_patterns(&root);
+        manifests.by_folder.insert("".into(), root);
+        let mut pending = vec![(String::new(), patterns)];
+        while let Some((base, patterns)) = pending.pop() {
+            for relative in patterns.find(files, &base)? {
+                let folder = join(&base, &relative);
+                // npm alone lets a later pattern take back an exclusion.
+                let excluded = format.manager() != Manager::Npm && patterns.exclude(&relative);
+                if excluded || manifests.by_folder.contains_key(folder.as_str()) {
+                    continue;
+                }
+                let Some(member) = read(files, &folder)? else { continue };
+                if matches!(format, Format::YarnBerry(_)) {
+                    pending.push((folder.clone(), member_patterns(&member)));
+                }
+                manifests.by_folder.insert(folder.into(), member);
+            }
+        }
+        Ok(manifests)
+    }
+
+    pub(crate) fn root(&self) -> &Value<'static> {
+        self.by_folder.get("").unwrap_or(&Value::Null)
+    }
+
+    pub(crate) fn are_absent(&self) -> bool {
+        self.by_folder.is_empty()
+    }
+
+    /// Whether there is only a root, which declares nothing.
+    pub(crate) fn are_a_stub(&self) -> bool {
+        self.by_folder.len() == 1 && declarations(self.root()).is_empty()
+    }
+
+    /// What `spec` stands for: the catalog's entry if it refers to one, else itself.
+    pub(crate) fn through_catalog<'a>(&'a self, name: &str, spec: &'a str) -> &'a str {
+        let Some(catalog) = spec.strip_prefix("catalog:").map(str::trim) else { return spec };
+        let catalog = if catalog.is_empty() { "default" } else { catalog };
+        let homes = [&self.pnpm_workspace, self.root().get("workspaces"), self.root()];
+        let entry = homes.into_iter().find_map(|home| {
+            let unnamed = (catalog == "default").then(|| home.get("catalog").get(name).text());
+            unnamed.flatten().or_else(|| home.get("catalogs").get(catalog).get(name).text())
+        });
+        entry.unwrap_or(spec)
+    }
+}

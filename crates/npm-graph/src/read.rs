@@ -1,0 +1,132 @@
+//! From a project's files to a [`Project`].
+
+use crate::builder::Builder;
+use crate::files::{self, Files, follow};
+use crate::manifest::{self, Manifests};
+use crate::readers::Lockfile;
+use crate::syntax::Value;
+use crate::{Drift, Manager, Project, ReadError, overrides, patches};
+
+/// Every lockfile's name. Of one manager's, the first that exists counts.
+pub(crate) const LOCKFILES: [(&str, Manager); 6] = [
+    ("npm-shrinkwrap.json", Manager::Npm),
+    ("package-lock.json", Manager::Npm),
+    ("pnpm-lock.yaml", Manager::Pnpm),
+    ("yarn.lock", Manager::Yarn),
+    ("bun.lock", Manager::Bun),
+    ("bun.lockb", Manager::Bun),
+];
+
+/// A project that was read in order to scan it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Survey {
+    /// What was read.
+    pub project: Project,
+    /// Whether the lockfile was read alone, since `package.json` is absent or declares nothing.
+    /// Such a project has no [`Project::workspaces`], and cannot be fixed.
+    pub lockfile_alone: bool,
+    /// The dependencies that a lockfile read alone has no entry for. A scan cannot check them.
+    pub gaps: Vec<Drift>,
+}
+
+/// Reads a project whose lockfile is in step with its manifests.
+///
+/// `choice` picks among several managers' lockfiles, and overrules `packageManager`.
+pub fn read(files: &dyn Files, choice: Option<Manager>) -> Result<Project, ReadError> {
+    load(files, choice, false).map(|survey| survey.project)
+}
+
+/// Reads a project as [`read`] does, but also takes a lockfile that has no manifest to speak of.
+pub fn survey(files: &dyn Files, choice: Option<Manager>) -> Result<Survey, ReadError> {
+    load(files, choice, true)
+}
+
+/// Whether the root of `files` holds any manager's lockfile.
+pub fn has_lockfile(files: &dyn Files) -> Result<bool, ReadError> {
+    Ok(!lockfiles(files)?.is_empty())
+}
+
+/// Whether the root of `files` names `folder`, which is relative to it, as a workspace member.
+pub fn is_member(files: &dyn Files, folder: &str) -> Result<bool, ReadError> {
+    let folder = follow("", folder);
+    let root = manifest::read(files, "")?.unwrap_or(Value::Null);
+    Ok(manifest::member_patterns(&root).cover(&folder) && manifest::read(files, &folder)?.is_some())
+}
+
+fn load(
+    files: &dyn Files,
+    choice: Option<Manager>,
+    may_be_alone: bool,
+) -> Result<Survey, ReadError> {
+    let root = manifest::read(files, "")?;
+    let named = root.as_ref().and_then(manifest::named_manager);
+    let name = choose(lockfiles(files)?, choice, named.as_ref().map(|(manager, _)| *manager))?;
+    let text = files::read_text(files, name)?;
+    let text = text.ok_or(ReadError::NoLockfile { manager: Manager::of_lockfile(name) })?;
+    let lockfile = Lockfile::parse(name, &text)?;
+    let format = lockfile.format;
+    let pinned_manager =
+        named.filter(|(manager, _)| *manager == format.manager()).and_then(|(_, version)| version);
+
+    let assemble = |manifests: &Manifests| {
+        let overrides = overrides::read(manifests, format, pinned_manager.as_ref());
+        let mut builder = Builder::default();
+        builder.workspace("", 0);
+        lockfile.read(manifests, &overrides, &mut builder)?;
+        let (mut graph, gaps) = builder.finish(!manifests.are_absent());
+        patches::mark(files, &mut graph)?;
+        let workspaces = (manifests.by_folder.iter())
+            .map(|(folder, manifest)| (folder.clone(), manifest::summary(manifest)))
+            .collect();
+        let pinned_manager = pinned_manager.clone();
+        let project =
+            Project { lockfile: name, format, pinned_manager, workspaces, overrides, graph };
+        Ok::<_, ReadError>(Survey { project, lockfile_alone: manifests.are_absent(), gaps })
+    };
+
+    let manifests = match root {
+        Some(root) => Manifests::gather(files, root, format)?,
+        None if may_be_alone => return assemble(&Manifests::none()),
+        None => return Err(ReadError::NoManifest { lockfile: name }),
+    };
+    let mut survey = assemble(&manifests)?;
+    let describes_more = !survey.gaps.is_empty() || survey.project.graph.nodes.len() > 1;
+    if may_be_alone && manifests.are_a_stub() && describes_more {
+        return assemble(&Manifests::none());
+    }
+    match survey.gaps.len().checked_sub(1) {
+        None => Ok(survey),
+        Some(others) => {
+            let first = Box::new(survey.gaps.swap_remove(0));
+            Err(ReadError::OutOfStep { lockfile: name, first, others })
+        }
+    }
+}
+
+/// The lockfile of each manager that has one.
+fn lockfiles(files: &dyn Files) -> Result<Vec<(&'static str, Manager)>, ReadError> {
+    let present = files::list(files, "")?.files;
+    let mut found = LOCKFILES.to_vec();
+    found.retain(|(name, _)| present.iter().any(|file| file == name));
+    found.dedup_by_key(|(_, manager)| *manager);
+    Ok(found)
+}
+
+fn choose(
+    found: Vec<(&'static str, Manager)>,
+    choice: Option<Manager>,
+    named: Option<Manager>,
+) -> Result<&'static str, ReadError> {
+    let wanted = choice.or(named);
+    let name = match (found.iter().find(|(_, manager)| Some(*manager) == wanted), &found[..]) {
+        (Some((name, _)), _) => *name,
+        (None, [(name, _)]) if choice.is_none() => *name,
+        (None, [_, _, ..]) if choice.is_none() => {
+            let found = found.into_iter().map(|(name, _)| name).collect();
+            return Err(ReadError::SeveralLockfiles { found });
+        }
+        (None, _) => return Err(ReadError::NoLockfile { manager: wanted }),
+    };
+    if name == "bun.lockb" { Err(ReadError::BinaryLockfile) } else { Ok(name) }
+}
