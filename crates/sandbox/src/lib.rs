@@ -8,10 +8,26 @@
 mod environment;
 mod error;
 mod gap;
+mod keeper;
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(not(target_os = "linux"))]
+mod macos;
 mod outcome;
+mod private;
 mod run;
+#[cfg(any(test, not(target_os = "linux")))]
+mod seatbelt;
 mod step;
+mod sys;
 mod transcript;
+mod tree;
+mod view;
+
+#[cfg(target_os = "linux")]
+use linux as platform;
+#[cfg(not(target_os = "linux"))]
+use macos as platform;
 
 pub use environment::{Environment, allowlisted};
 pub use error::Error;

@@ -1,59 +1,141 @@
-//! Runs a step.
+//! Chooses the means of confinement, and runs steps with them.
 
 use std::collections::BTreeSet;
-use std::process::Stdio;
+use std::io;
+use std::process::Command;
+use std::time::Duration;
 
+use tokio::io::AsyncReadExt;
+use tokio::process::{ChildStderr, ChildStdout};
+
+use crate::platform::{self, Jail, Means};
+use crate::private::Private;
+use crate::sys::Stage;
 use crate::transcript::Transcript;
-use crate::{Ending, Error, Gap, Outcome, Step};
+use crate::tree::Tree;
+use crate::view::View;
+use crate::{Error, Gap, Outcome, Step};
+
+/// How long to wait for output once the tree is gone. Only an escaped daemon makes it run out.
+const DRAIN_LIMIT: Duration = Duration::from_secs(2);
 
 /// The means of confinement that this machine offers. Detect it once and clone it.
 #[derive(Clone, Debug)]
 pub struct Sandbox {
-    gaps: BTreeSet<Gap>,
+    means: Option<Means>,
 }
 
 impl Sandbox {
-    /// Finds the strongest confinement that works here.
+    /// Finds the strongest confinement that works here, by starting a shell in it.
+    ///
+    /// Asking is not enough: Ubuntu 24.04 grants namespaces and then denies every mount in them.
     pub fn detect() -> Result<Self, Error> {
-        Ok(Self::off())
+        let probe = Step::new("/bin/sh", "/").args(["-c", ":"]);
+        let mut reason = String::new();
+        for means in Means::candidates() {
+            let sandbox = Self { means: Some(means) };
+            let private = Private::create()?;
+            reason = match sandbox.start(&probe, &private).map(Tree::succeeds) {
+                Ok(true) => return Ok(sandbox),
+                Ok(false) => "a confined shell failed".to_owned(),
+                Err(Error::Confine { source, .. } | Error::Start { source, .. }) => {
+                    source.to_string()
+                }
+                Err(error) => return Err(error),
+            };
+        }
+        Err(Error::Unavailable { reason })
     }
 
     /// Confines nothing. Steps keep their environment, limits and private folders.
     pub fn off() -> Self {
-        Self { gaps: BTreeSet::from([Gap::Confinement]) }
+        Self { means: None }
     }
 
     /// What this sandbox lacks. It is empty under full confinement.
     pub fn gaps(&self) -> BTreeSet<Gap> {
-        self.gaps.clone()
+        self.means.map_or_else(|| BTreeSet::from([Gap::Confinement]), Means::gaps)
     }
 
-    /// Runs `step` to its end.
+    /// Runs `step` to its end, on a Tokio runtime with I/O and time enabled.
+    ///
+    /// Dropping the future ends the step, and blocks for the moment that this takes.
     pub async fn run(&self, step: &Step) -> Result<Outcome, Error> {
-        let private = tempfile::tempdir()?;
-        let child = tokio::process::Command::new(&step.program)
-            .args(&step.args)
-            .current_dir(&step.folder)
-            .env_clear()
-            .envs([("HOME", private.path()), ("TMPDIR", private.path())])
-            .envs(&step.environment)
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .kill_on_drop(true)
-            .spawn()
-            .map_err(|source| Error::Start { program: step.program.clone(), source })?;
+        let private = Private::create()?;
         let (mut output, mut stdout) = (Transcript::default(), Transcript::default());
-        let ending = match tokio::time::timeout(step.time_limit, child.wait_with_output()).await {
-            Ok(finished) => {
-                let finished = finished?;
-                stdout.push(&finished.stdout);
-                output.push(&finished.stdout);
-                output.push(&finished.stderr);
-                Ending::of(finished.status)
+        let ending = {
+            let mut tree = self.start(step, &private)?;
+            let recording = record(tree.pipes()?, &mut output, &mut stdout);
+            let finishing = tree.finish(step.time_limit);
+            tokio::pin!(recording, finishing);
+            tokio::select! {
+                ending = &mut finishing => {
+                    tokio::time::timeout(DRAIN_LIMIT, recording).await.unwrap_or(Ok(()))?;
+                    ending?
+                }
+                recorded = &mut recording => {
+                    recorded?;
+                    finishing.await?
+                }
             }
-            Err(_) => Ending::TimedOut(step.time_limit),
         };
         Ok(Outcome { ending, output: output.into_text(), stdout: stdout.into_text() })
     }
+
+    fn start(&self, step: &Step, private: &Private) -> Result<Tree, Error> {
+        // Checked here, or a missing folder would be reported as a missing program.
+        let folder = fs_err::canonicalize(&step.folder)?;
+        let jail =
+            self.means.map(|means| Jail::new(means, &view(step, private)?, &folder, private));
+        let jail = jail.transpose()?;
+        let mut command = match &jail {
+            Some(jail) => jail.command(&step.program),
+            None => Command::new(&step.program),
+        };
+        command.args(&step.args).current_dir(folder).env_clear();
+        command.env("HOME", private.home()).env("TMPDIR", private.temp()).envs(&step.environment);
+        Tree::spawn(command, jail).map_err(|source| {
+            let program = step.program.clone();
+            match Stage::explain(&source) {
+                Some(source) => Error::Confine { program, source },
+                None => Error::Start { program, source },
+            }
+        })
+    }
+}
+
+/// The step's own confinement, plus what every step gets.
+fn view(step: &Step, private: &Private) -> io::Result<View> {
+    let confinement = (step.confinement.clone())
+        .writable([private.home(), private.temp()])
+        .readable([&step.folder])
+        .readable(platform::SYSTEM)
+        .hidden(platform::system_secrets());
+    View::of(&confinement)
+}
+
+/// Reads both pipes until they close.
+async fn record(
+    (mut out, mut err): (ChildStdout, ChildStderr),
+    output: &mut Transcript,
+    stdout: &mut Transcript,
+) -> io::Result<()> {
+    let (mut out_buffer, mut err_buffer) = (vec![0; 1 << 16], vec![0; 1 << 16]);
+    let (mut out_open, mut err_open) = (true, true);
+    while out_open || err_open {
+        tokio::select! {
+            read = out.read(&mut out_buffer), if out_open => {
+                let bytes = &out_buffer[..read?];
+                out_open = !bytes.is_empty();
+                output.push(bytes);
+                stdout.push(bytes);
+            }
+            read = err.read(&mut err_buffer), if err_open => {
+                let bytes = &err_buffer[..read?];
+                err_open = !bytes.is_empty();
+                output.push(bytes);
+            }
+        }
+    }
+    Ok(())
 }
