@@ -1,6 +1,6 @@
 //! Collects what a reader finds into a [`Graph`].
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use model::{PackageId, PackageName};
@@ -96,6 +96,10 @@ impl Builder {
         handle
     }
 
+    pub(crate) fn mark_patched(&mut self, handle: Handle) {
+        self.nodes[handle.0].1.patched = true;
+    }
+
     pub(crate) fn workspace(&mut self, folder: &str, line: u32) -> Handle {
         self.add(NodeId::Workspace(folder.into()), Details { line, ..Details::default() })
     }
@@ -159,12 +163,15 @@ impl Builder {
         }
         let graph = Graph { nodes: self.nodes.into_iter().collect() };
         let in_use = (in_use_only && !blamed.is_empty()).then(|| graph.reachable());
-        let drifts = (blamed.into_iter())
+        let mut drifts: Vec<_> = (blamed.into_iter())
             .filter(|(from, _)| {
                 from.as_ref().zip(in_use.as_ref()).is_none_or(|(id, in_use)| in_use.contains(id))
             })
             .map(|(_, drift)| drift)
             .collect();
+        // Copies of one release repeat its faults.
+        let mut seen = HashSet::new();
+        drifts.retain(|drift| seen.insert(drift.clone()));
         (graph, drifts)
     }
 }

@@ -139,7 +139,7 @@ impl Hint for ReadError {
 }
 
 /// One way in which a lockfile falls short of what would be installed.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Drift {
     /// A dependency has no entry.

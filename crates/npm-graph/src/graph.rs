@@ -72,6 +72,13 @@ pub enum EdgeKind {
     OptionalPeer,
 }
 
+impl EdgeKind {
+    /// Whether it is a peer, optional or not.
+    pub fn is_peer(self) -> bool {
+        matches!(self, Self::Peer | Self::OptionalPeer)
+    }
+}
+
 /// One dependency of a node.
 ///
 /// When copies of the node resolve a name differently, it has one edge for each target.

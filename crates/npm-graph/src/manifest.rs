@@ -1,14 +1,11 @@
-//! The project's `package.json` files.
-
-use std::collections::BTreeMap;
-use std::sync::Arc;
+//! One `package.json`, or a lockfile's copy of one.
 
 use model::Version;
 
 use crate::files::{Files, join, read_tree};
 use crate::glob::Patterns;
 use crate::syntax::{Flaw, Value, json};
-use crate::{EdgeKind, Format, Manager, ReadError, Workspace};
+use crate::{EdgeKind, Manager, ReadError, Workspace};
 
 /// A dependency, as a manifest or a lockfile's copy of one declares it.
 #[derive(Debug, Clone, Copy)]
@@ -102,68 +99,9 @@ pub(crate) fn summary(manifest: &Value<'_>) -> Workspace {
     }
 }
 
-/// The manifests of the root and its members. There are none when a lockfile is read alone.
-pub(crate) struct Manifests {
-    pub by_folder: BTreeMap<Arc<str>, Value<'static>>,
-    /// `pnpm-workspace.yaml`, in a pnpm project that has one.
-    pub pnpm_workspace: Value<'static>,
-}
-
-impl Manifests {
-    pub(crate) fn none() -> Self {
-        Self { by_folder: BTreeMap::new(), pnpm_workspace: Value::Null }
-    }
-
-    /// Finds the members as the manager of `format` does.
-    pub(crate) fn gather(
-        files: &dyn Files,
-        root: Value<'static>,
-        format: Format,
-    ) -> Result<Self, ReadError> {
-        let mut manifests = Self::none();
-        let patterns = member_patterns(&root);
-        manifests.by_folder.insert("".into(), root);
-        let mut pending = vec![(String::new(), patterns)];
-        while let Some((base, patterns)) = pending.pop() {
-            for relative in patterns.find(files, &base)? {
-                let folder = join(&base, &relative);
-                // npm alone lets a later pattern take back an exclusion.
-                let excluded = format.manager() != Manager::Npm && patterns.exclude(&relative);
-                if excluded || manifests.by_folder.contains_key(folder.as_str()) {
-                    continue;
-                }
-                let Some(member) = read(files, &folder)? else { continue };
-                if matches!(format, Format::YarnBerry(_)) {
-                    pending.push((folder.clone(), member_patterns(&member)));
-                }
-                manifests.by_folder.insert(folder.into(), member);
-            }
-        }
-        Ok(manifests)
-    }
-
-    pub(crate) fn root(&self) -> &Value<'static> {
-        self.by_folder.get("").unwrap_or(&Value::Null)
-    }
-
-    pub(crate) fn are_absent(&self) -> bool {
-        self.by_folder.is_empty()
-    }
-
-    /// Whether there is only a root, which declares nothing.
-    pub(crate) fn are_a_stub(&self) -> bool {
-        self.by_folder.len() == 1 && declarations(self.root()).is_empty()
-    }
-
-    /// What `spec` stands for: the catalog's entry if it refers to one, else itself.
-    pub(crate) fn through_catalog<'a>(&'a self, name: &str, spec: &'a str) -> &'a str {
-        let Some(catalog) = spec.strip_prefix("catalog:").map(str::trim) else { return spec };
-        let catalog = if catalog.is_empty() { "default" } else { catalog };
-        let homes = [&self.pnpm_workspace, self.root().get("workspaces"), self.root()];
-        let entry = homes.into_iter().find_map(|home| {
-            let unnamed = (catalog == "default").then(|| home.get("catalog").get(name).text());
-            unnamed.flatten().or_else(|| home.get("catalogs").get(catalog).get(name).text())
-        });
-        entry.unwrap_or(spec)
-    }
+/// The catalog that `spec` refers to, if it does.
+pub(crate) fn catalog_of(spec: &str) -> Option<&str> {
+    spec.strip_prefix("catalog:")
+        .map(str::trim)
+        .map(|it| if it.is_empty() { "default" } else { it })
 }

@@ -2,7 +2,8 @@
 
 use model::{PackageName, Range, Version};
 
-use crate::manifest::{self, Manifests};
+use crate::manifest;
+use crate::members::Manifests;
 use crate::spec::split_descriptor;
 use crate::syntax::Value;
 use crate::{Edge, Format, NodeId, Override, Spec};
@@ -20,19 +21,23 @@ impl Override {
         let declared = edge.spec.as_ref().and_then(Spec::range);
         let obeyed = locked.is_some_and(|version| self.spec.admits(version));
         let forced = obeyed && declared.zip(locked).is_some_and(|(range, it)| !range.admits(it));
-        let under_parent = self.parent.as_ref().is_none_or(|(name, versions)| match dependent {
+
+        let covered = self.only.as_ref().is_none_or(|only| match declared {
+            Some(declared) => only.intersects(declared),
+            None => obeyed || locked.is_some_and(|version| only.admits(version)),
+        });
+        covered && (self.is_under_parent(dependent) || forced)
+    }
+
+    pub(crate) fn is_under_parent(&self, dependent: &NodeId) -> bool {
+        self.parent.as_ref().is_none_or(|(name, versions)| match dependent {
             NodeId::Registry(package) | NodeId::Bundled { package, .. } => {
                 package.name == *name
                     && versions.as_ref().is_none_or(|range| range.admits(&package.version))
             }
             NodeId::Foreign { name: own, .. } => own == name,
             NodeId::Workspace(_) => false,
-        });
-        let covered = self.only.as_ref().is_none_or(|only| match declared {
-            Some(declared) => only.intersects(declared),
-            None => obeyed || locked.is_some_and(|version| only.admits(version)),
-        });
-        covered && (under_parent || forced)
+        })
     }
 }
 
@@ -56,10 +61,17 @@ pub(crate) fn read(
                 reader.arrows(root.get("pnpm").get("overrides"));
             }
             if reader.found.is_empty() && major.is_none_or(|major| major >= 10) {
-                reader.arrows(manifests.pnpm_workspace.get("overrides"));
+                reader.arrows(manifests.settings.get("overrides"));
             }
         }
     }
+    reader.found
+}
+
+/// The overrides that pnpm had in force when it wrote a lockfile.
+pub(crate) fn in_pnpm_lockfile(section: &Value<'_>) -> Vec<Override> {
+    let mut reader = Reader { manifests: &Manifests::none(), found: Vec::new() };
+    reader.arrows(section);
     reader.found
 }
 

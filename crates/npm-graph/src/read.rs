@@ -1,10 +1,11 @@
 //! From a project's files to a [`Project`].
 
 use crate::builder::Builder;
-use crate::files::{self, Files, follow};
-use crate::manifest::{self, Manifests};
+use crate::files::{self, Files};
+use crate::manifest;
+use crate::members::Manifests;
 use crate::readers::Lockfile;
-use crate::syntax::Value;
+
 use crate::{Drift, Manager, Project, ReadError, overrides, patches};
 
 /// Every lockfile's name. Of one manager's, the first that exists counts.
@@ -47,13 +48,6 @@ pub fn has_lockfile(files: &dyn Files) -> Result<bool, ReadError> {
     Ok(!lockfiles(files)?.is_empty())
 }
 
-/// Whether the root of `files` names `folder`, which is relative to it, as a workspace member.
-pub fn is_member(files: &dyn Files, folder: &str) -> Result<bool, ReadError> {
-    let folder = follow("", folder);
-    let root = manifest::read(files, "")?.unwrap_or(Value::Null);
-    Ok(manifest::member_patterns(&root).cover(&folder) && manifest::read(files, &folder)?.is_some())
-}
-
 fn load(
     files: &dyn Files,
     choice: Option<Manager>,
@@ -61,10 +55,11 @@ fn load(
 ) -> Result<Survey, ReadError> {
     let root = manifest::read(files, "")?;
     let named = root.as_ref().and_then(manifest::named_manager);
-    let name = choose(lockfiles(files)?, choice, named.as_ref().map(|(manager, _)| *manager))?;
+    let (name, manager) =
+        choose(lockfiles(files)?, choice, named.as_ref().map(|(manager, _)| *manager))?;
     let text = files::read_text(files, name)?;
-    let text = text.ok_or(ReadError::NoLockfile { manager: Manager::of_lockfile(name) })?;
-    let lockfile = Lockfile::parse(name, &text)?;
+    let text = text.ok_or(ReadError::NoLockfile { manager: Some(manager) })?;
+    let lockfile = Lockfile::parse(name, manager, &text)?;
     let format = lockfile.format;
     let pinned_manager =
         named.filter(|(manager, _)| *manager == format.manager()).and_then(|(_, version)| version);
@@ -85,11 +80,14 @@ fn load(
         Ok::<_, ReadError>(Survey { project, lockfile_alone: manifests.are_absent(), gaps })
     };
 
-    let manifests = match root {
-        Some(root) => Manifests::gather(files, root, format)?,
-        None if may_be_alone => return assemble(&Manifests::none()),
-        None => return Err(ReadError::NoManifest { lockfile: name }),
-    };
+    let manifests = Manifests::gather(files, root, &lockfile)?;
+    if manifests.are_absent() {
+        return if may_be_alone {
+            assemble(&manifests)
+        } else {
+            Err(ReadError::NoManifest { lockfile: name })
+        };
+    }
     let mut survey = assemble(&manifests)?;
     let describes_more = !survey.gaps.is_empty() || survey.project.graph.nodes.len() > 1;
     if may_be_alone && manifests.are_a_stub() && describes_more {
@@ -117,16 +115,16 @@ fn choose(
     found: Vec<(&'static str, Manager)>,
     choice: Option<Manager>,
     named: Option<Manager>,
-) -> Result<&'static str, ReadError> {
+) -> Result<(&'static str, Manager), ReadError> {
     let wanted = choice.or(named);
-    let name = match (found.iter().find(|(_, manager)| Some(*manager) == wanted), &found[..]) {
-        (Some((name, _)), _) => *name,
-        (None, [(name, _)]) if choice.is_none() => *name,
+    let chosen = match (found.iter().find(|(_, manager)| Some(*manager) == wanted), &found[..]) {
+        (Some(lockfile), _) => *lockfile,
+        (None, [only]) if choice.is_none() => *only,
         (None, [_, _, ..]) if choice.is_none() => {
             let found = found.into_iter().map(|(name, _)| name).collect();
             return Err(ReadError::SeveralLockfiles { found });
         }
         (None, _) => return Err(ReadError::NoLockfile { manager: wanted }),
     };
-    if name == "bun.lockb" { Err(ReadError::BinaryLockfile) } else { Ok(name) }
+    if chosen.0 == "bun.lockb" { Err(ReadError::BinaryLockfile) } else { Ok(chosen) }
 }

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use crate::builder::{Builder, Handle};
-use crate::manifest::{self, Declared, Manifests};
+use crate::manifest::{self, Declared};
+use crate::members::Manifests;
 use crate::syntax::Value;
 use crate::{Drift, EdgeKind, NodeId, Override, Spec};
 
@@ -58,13 +59,13 @@ impl<'a> Context<'a> {
                 Declared { name, kind, spec: self.manifests.through_catalog(name, spec) };
             let target = resolve(name);
             let was = named(&before, name);
-            let is_peer = matches!(kind, EdgeKind::Peer | EdgeKind::OptionalPeer);
+
             let unchanged = same_name.iter().all(|it| was.iter().any(|old| old.spec == it.spec));
             match target.map(|target| builder.id(target)) {
                 None if kind == EdgeKind::Optional && recorded.is_some() && !unchanged => {
                     builder.unlocked(from, name);
                 }
-                Some(id) if !is_peer && !self.is_overridden(name) => {
+                Some(id) if !kind.is_peer() && !self.is_overridden(name) => {
                     let fits = |it: &Declared<'_>| {
                         let spec = self.manifests.through_catalog(name, it.spec);
                         serves(id, name, spec).unwrap_or(unchanged || was.is_empty())

@@ -5,9 +5,9 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use super::importers::Context;
-use super::{is_git_host, is_registry_tarball, is_web, npm_legacy};
+use super::{npm_legacy, source};
 use crate::builder::{Builder, Details, Handle};
-use crate::manifest::{self, Declared};
+use crate::manifest;
 use crate::syntax::{Entry, Flaw, Value};
 use crate::{EdgeKind, NodeId};
 
@@ -24,7 +24,8 @@ pub(super) fn read(
     // A package then comes before those inside it.
     entries.sort_by_key(|entry| &entry.key);
     let declared: Vec<_> = entries.iter().map(|it| manifest::dependencies(&it.value)).collect();
-    let addresses = web_specs(declared.iter().flatten());
+    let specs = declared.iter().flatten().map(|it| it.spec);
+    let addresses = specs.filter(|spec| source::is_web(spec)).collect();
     let patterns = manifest::member_patterns(lock.get("packages").get(""));
 
     let mut tree = Tree::default();
@@ -94,7 +95,7 @@ fn add_package<'a>(
     let resolved = package.get("resolved").text().filter(|it| !matches!(*it, "" | "false"));
     let id = match resolved {
         _ if !is_installed(place) => builder.foreign(name, &format!("file:{place}")),
-        Some(source) if is_foreign(source, name, version, addresses) => {
+        Some(source) if source::is_foreign(source, name, version, addresses.contains(source)) => {
             builder.foreign(name, source)
         }
         // npm leaves such a stub for an optional package that it could not fetch.
@@ -115,21 +116,6 @@ fn add_package<'a>(
     };
     let integrity = package.get("integrity").text();
     Ok(builder.add(id, Details { line: entry.line, resolved, integrity, patched: false }))
-}
-
-/// The web addresses that dependents ask for outright.
-pub(super) fn web_specs<'a>(all: impl Iterator<Item = &'a Declared<'a>>) -> HashSet<&'a str> {
-    all.map(|it| it.spec).filter(|spec| is_web(spec)).collect()
-}
-
-/// Registries lay out their tarballs as they like, so an address is theirs unless it shows otherwise.
-pub(super) fn is_foreign(source: &str, name: &str, version: &str, asked: &HashSet<&str>) -> bool {
-    if is_web(source) {
-        (asked.contains(source) || is_git_host(source))
-            && !is_registry_tarball(source, name, version)
-    } else {
-        source.contains(':')
-    }
 }
 
 fn is_bundled(package: &Value<'_>, name: &str) -> bool {

@@ -1,13 +1,13 @@
 //! npm's lockfile version 1, which nests its entries and does not record the root.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use model::Version;
 
 use super::importers::Context;
-use super::is_registry_tarball;
-use super::npm::{Tree, is_foreign};
+use super::npm::Tree;
+use super::source::{is_foreign, tarball_version};
 use crate::builder::{Builder, Details, Handle};
 use crate::files::{follow, join};
 use crate::spec::split_descriptor;
@@ -90,13 +90,12 @@ fn add_package<'a>(
     let stated = package.get("version").text().unwrap_or_default();
     let alias = stated.strip_prefix("npm:").and_then(split_descriptor);
     let (name, version) = alias.unwrap_or((&entry.key, stated));
+    // npm sometimes wrote the address of the tarball in place of the version.
     let version = tarball_version(version, name).unwrap_or(version);
     let resolved = package.get("resolved").text().filter(|it| !matches!(*it, "" | "false"));
     let id = match resolved {
         _ if version.contains([':', '/']) => builder.foreign(name, version),
-        Some(source) if is_foreign(source, name, version, &HashSet::new()) => {
-            builder.foreign(name, source)
-        }
+        Some(source) if is_foreign(source, name, version, false) => builder.foreign(name, source),
         _ if version.is_empty() && package.get("optional").is_true() => {
             builder.foreign(name, "an entry without a version")
         }
@@ -113,11 +112,4 @@ fn add_package<'a>(
     };
     let integrity = package.get("integrity").text();
     Ok(builder.add(id, Details { line: entry.line, resolved, integrity, patched: false }))
-}
-
-/// The version in the address of a registry's tarball, which npm sometimes wrote in its place.
-fn tarball_version<'a>(address: &'a str, name: &str) -> Option<&'a str> {
-    let file = address.strip_suffix(".tgz")?.rsplit('/').next()?;
-    let version = file.strip_prefix(name.rsplit('/').next()?)?.strip_prefix('-')?;
-    is_registry_tarball(address, name, version).then_some(version)
 }

@@ -1,6 +1,9 @@
 //! One tree for every notation that lockfiles use. It borrows its text and knows its lines.
 
+pub(crate) mod classic;
+mod cursor;
 pub(crate) mod json;
+pub(crate) mod yaml;
 
 use std::borrow::Cow;
 

@@ -1,0 +1,150 @@
+//! Which folders belong to the project, and what their manifests say.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use crate::files::{self, Files, follow, join, read_tree};
+use crate::glob::Patterns;
+use crate::readers::Lockfile;
+use crate::syntax::{Value, yaml};
+use crate::{Format, ReadError, manifest};
+
+const PNPM_WORKSPACE: &str = "pnpm-workspace.yaml";
+
+/// Whether the root of `files` names `folder`, which is relative to it, as a workspace member.
+pub fn is_member(files: &dyn Files, folder: &str) -> Result<bool, ReadError> {
+    let folder = follow("", folder);
+    let pnpm = read_tree(files, PNPM_WORKSPACE, yaml::parse)?.unwrap_or(Value::Null);
+    let root = manifest::read(files, "")?.unwrap_or(Value::Null);
+    let is_named =
+        pnpm_patterns(&pnpm).cover(&folder) || manifest::member_patterns(&root).cover(&folder);
+    Ok(is_named && manifest::read(files, &folder)?.is_some())
+}
+
+fn pnpm_patterns(settings: &Value<'_>) -> Patterns {
+    Patterns::new(settings.get("packages").items().iter().filter_map(Value::text))
+}
+
+/// The manifests of the root and its members. There are none when a lockfile is read alone.
+pub(crate) struct Manifests {
+    pub by_folder: BTreeMap<Arc<str>, Value<'static>>,
+    /// `pnpm-workspace.yaml` or `.yarnrc.yml`, if the project's manager reads it.
+    pub settings: Value<'static>,
+}
+
+impl Manifests {
+    pub(crate) fn none() -> Self {
+        Self { by_folder: BTreeMap::new(), settings: Value::Null }
+    }
+
+    /// Finds the members as the manager of `lockfile` does.
+    pub(crate) fn gather(
+        files: &dyn Files,
+        root: Option<Value<'static>>,
+        lockfile: &Lockfile<'_>,
+    ) -> Result<Self, ReadError> {
+        let mut manifests = Self::none();
+        if let Format::Pnpm(..) = lockfile.format {
+            manifests.gather_pnpm(files, lockfile)?;
+        } else if let Some(root) = &root {
+            manifests.gather_workspaces(files, root, lockfile.format)?;
+        }
+        // A pnpm workspace may go without a root manifest.
+        if root.is_some() || !manifests.are_absent() {
+            manifests.by_folder.insert("".into(), root.unwrap_or(Value::Null));
+        }
+        // Berry's settings hold credentials and may use any YAML, so they are read only if needed.
+        if matches!(lockfile.format, Format::YarnBerry(_)) && manifests.use_a_catalog() {
+            manifests.settings =
+                read_tree(files, ".yarnrc.yml", yaml::parse)?.unwrap_or(Value::Null);
+        }
+        Ok(manifests)
+    }
+
+    fn gather_pnpm(&mut self, files: &dyn Files, lockfile: &Lockfile<'_>) -> Result<(), ReadError> {
+        let Some(settings) = read_tree(files, PNPM_WORKSPACE, yaml::parse)? else { return Ok(()) };
+        let locked: BTreeSet<_> = lockfile.importers().collect();
+        let patterns = pnpm_patterns(&settings);
+        // With no patterns, older pnpm takes every folder and newer pnpm none.
+        let folders = if settings.get("packages").is_null() {
+            locked.iter().map(|it| follow("", it)).filter(|it| !it.starts_with("..")).collect()
+        } else {
+            patterns.find(files, "")?
+        };
+        for folder in folders.into_iter().filter(|it| !it.is_empty() && !patterns.exclude(it)) {
+            let Some(member) = manifest::read(files, &folder)? else { continue };
+            // With `sharedWorkspaceLockfile` off, each member is a project of its own.
+            let is_apart = !locked.contains(folder.as_str())
+                && files::list(files, &folder)?.files.iter().any(|it| it == "pnpm-lock.yaml");
+            if !is_apart {
+                self.by_folder.insert(folder.into(), member);
+            }
+        }
+        self.settings = settings;
+        Ok(())
+    }
+
+    fn gather_workspaces(
+        &mut self,
+        files: &dyn Files,
+        root: &Value<'_>,
+        format: Format,
+    ) -> Result<(), ReadError> {
+        let mut pending = vec![(String::new(), manifest::member_patterns(root))];
+        while let Some((base, patterns)) = pending.pop() {
+            for relative in patterns.find(files, &base)? {
+                let folder = join(&base, &relative);
+                // npm alone lets a later pattern take back an exclusion.
+                let excluded = !matches!(format, Format::Npm(_)) && patterns.exclude(&relative);
+                if excluded || self.by_folder.contains_key(folder.as_str()) {
+                    continue;
+                }
+                let Some(member) = manifest::read(files, &folder)? else { continue };
+                match format {
+                    Format::YarnClassic if !has_name_and_version(&member) => continue,
+                    Format::YarnBerry(_) => {
+                        pending.push((folder.clone(), manifest::member_patterns(&member)));
+                    }
+                    _ => {}
+                }
+                self.by_folder.insert(folder.into(), member);
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn root(&self) -> &Value<'static> {
+        self.by_folder.get("").unwrap_or(&Value::Null)
+    }
+
+    pub(crate) fn are_absent(&self) -> bool {
+        self.by_folder.is_empty()
+    }
+
+    /// Whether there is only a root, which declares nothing.
+    pub(crate) fn are_a_stub(&self) -> bool {
+        self.by_folder.len() == 1 && manifest::declarations(self.root()).is_empty()
+    }
+
+    fn use_a_catalog(&self) -> bool {
+        let declared = self.by_folder.values().flat_map(manifest::declarations).map(|it| it.spec);
+        let resolved = self.root().get("resolutions").pairs().map(|(_, spec)| spec);
+        declared.chain(resolved).any(|spec| manifest::catalog_of(spec).is_some())
+    }
+
+    /// What `spec` stands for: the catalog's entry if it refers to one, else itself.
+    pub(crate) fn through_catalog<'a>(&'a self, name: &str, spec: &'a str) -> &'a str {
+        let Some(catalog) = manifest::catalog_of(spec) else { return spec };
+        let homes = [&self.settings, self.root().get("workspaces"), self.root()];
+        let entry = homes.into_iter().find_map(|home| {
+            let unnamed = (catalog == "default").then(|| home.get("catalog").get(name).text());
+            unnamed.flatten().or_else(|| home.get("catalogs").get(catalog).get(name).text())
+        });
+        entry.unwrap_or(spec)
+    }
+}
+
+/// Yarn 1 passes over a member that lacks either.
+fn has_name_and_version(member: &Value<'_>) -> bool {
+    !member.get("name").is_null() && !member.get("version").is_null()
+}

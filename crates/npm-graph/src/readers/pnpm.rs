@@ -1,0 +1,173 @@
+//! The packages of `pnpm-lock.yaml`, which has one entry for each release and set of peers.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::importers::Context;
+use super::{pnpm_importers, source};
+use crate::builder::{Builder, Details, Handle};
+use crate::files::follow;
+use crate::spec::split_descriptor;
+use crate::syntax::{Entry, Flaw, Value};
+use crate::{EdgeKind, NodeId, manifest};
+
+pub(super) fn read(
+    preamble: &[Value<'_>],
+    lock: &Value<'_>,
+    major: u32,
+    context: Context<'_>,
+    builder: &mut Builder,
+) -> Result<(), Flaw> {
+    let packages = read_packages(lock, major, builder)?;
+    pnpm_importers::read(lock, &packages, context, builder)?;
+    for document in preamble {
+        let packages = read_packages(document, major, builder)?;
+        pnpm_importers::read_tools(document, &packages, builder);
+    }
+    Ok(())
+}
+
+/// What the references of one document lead to.
+pub(super) struct Packages<'a> {
+    major: u32,
+    by_key: HashMap<&'a str, Handle>,
+    /// The importers, also by the folder that each publishes.
+    pub by_folder: BTreeMap<String, Handle>,
+}
+
+impl Packages<'_> {
+    /// The target of `name: reference`, as written in the importer at `folder`.
+    pub(super) fn resolve(
+        &self,
+        folder: &str,
+        (name, reference): (&str, &str),
+        builder: &mut Builder,
+    ) -> Option<Handle> {
+        if let Some(path) = reference.strip_prefix("link:") {
+            let folder = follow(folder, path);
+            return self.by_folder.get(&folder).copied().or_else(|| {
+                let id = builder.foreign(name, &format!("link:{folder}"));
+                Some(builder.add(id, Details::default()))
+            });
+        }
+        let key = match self.major {
+            5 => ["/", name, "/", reference].concat(),
+            6 => ["/", name, "@", reference].concat(),
+            _ => [name, "@", reference].concat(),
+        };
+        self.by_key.get(key.as_str()).or_else(|| self.by_key.get(reference)).copied()
+    }
+}
+
+fn read_packages<'a>(
+    lock: &'a Value<'_>,
+    major: u32,
+    builder: &mut Builder,
+) -> Result<Packages<'a>, Flaw> {
+    let mut packages = Packages { major, by_key: HashMap::new(), by_folder: BTreeMap::new() };
+    pnpm_importers::add(lock, &mut packages, builder)?;
+    let mut releases = HashMap::with_capacity(lock.get("packages").entries().len());
+    // Each copy with what it was resolved to, and what its release declares.
+    let mut copies = Vec::new();
+    for entry in lock.section("packages")? {
+        let handle = add_package(entry, major, builder)?;
+        if major <= 6 {
+            copies.push((entry, handle, &entry.value));
+        } else {
+            releases.insert(&*entry.key, (handle, &entry.value));
+        }
+    }
+    for snapshot in lock.section("snapshots")? {
+        let (key, suffix) = split_suffix(&snapshot.key);
+        let release = releases.get(key).or_else(|| releases.get(&*snapshot.key));
+        let &(handle, release) = release.ok_or_else(|| snapshot.flaw("is not under `packages`"))?;
+        if suffix.starts_with("(patch_hash=") {
+            builder.mark_patched(handle);
+        }
+        copies.push((snapshot, handle, release));
+    }
+    packages.by_key.extend(copies.iter().map(|(copy, handle, _)| (&*copy.key, *handle)));
+    for (copy, from, release) in copies {
+        link(from, copy.map()?, release, &packages, builder)?;
+    }
+    Ok(packages)
+}
+
+/// pnpm lists the peers that it found among the dependencies, and keeps only the peers' ranges.
+fn link(
+    from: Handle,
+    copy: &Value<'_>,
+    release: &Value<'_>,
+    packages: &Packages<'_>,
+    builder: &mut Builder,
+) -> Result<(), Flaw> {
+    let mut peers: BTreeMap<_, _> = (manifest::declarations(release).into_iter())
+        .filter(|it| it.kind.is_peer())
+        .map(|it| (it.name, it))
+        .collect();
+    for (section, kind) in
+        [("dependencies", EdgeKind::Prod), ("optionalDependencies", EdgeKind::Optional)]
+    {
+        for entry in copy.section(section)? {
+            let name = &*entry.key;
+            let reference = entry.value.text().ok_or_else(|| entry.flaw("has no version"))?;
+            let target = packages.resolve("", (name, reference), builder);
+            if target.is_none() {
+                builder.unlocked(from, name);
+            }
+            match peers.remove(name) {
+                Some(peer) => builder.allow(from, peer, target),
+                None => builder.edge(from, (name, kind), None, target),
+            }
+        }
+    }
+    for peer in peers.into_values() {
+        builder.allow(from, peer, None);
+    }
+    Ok(())
+}
+
+fn add_package(entry: &Entry<'_>, major: u32, builder: &mut Builder) -> Result<Handle, Flaw> {
+    let package = entry.map()?;
+    let resolution = package.get("resolution");
+    let (key, suffix) = split_suffix(&entry.key);
+    let (keyed_name, origin) = split_key(key, major).unwrap_or(("", key));
+    let name = package.get("name").text().unwrap_or(keyed_name);
+    let resolved = resolution.get("tarball").text();
+    let in_registry_tarball = resolved.and_then(|it| source::tarball_version(it, name));
+    let is_keyed_release = if major <= 6 {
+        // A package from a second registry has that host before its name.
+        let hosted = || keyed_name.strip_suffix(name).is_some_and(|host| host.ends_with('/'));
+        key.starts_with('/') || (hosted() && package.get("version").text() == Some(origin))
+    } else {
+        !source::is_place(origin)
+    };
+    let id = match in_registry_tarball {
+        _ if is_keyed_release => NodeId::Registry(builder.release(name, origin, entry.line)?),
+        Some(version) => NodeId::Registry(builder.release(name, version, entry.line)?),
+        None => builder.foreign(name, if major <= 6 { key } else { origin }),
+    };
+    let integrity = resolution.get("integrity").text();
+    let patched = package.get("patched").is_true() || suffix.starts_with("(patch_hash=");
+    Ok(builder.add(id, Details { line: entry.line, resolved, integrity, patched }))
+}
+
+/// Splits off the parentheses that hold a copy's patch and peers.
+fn split_suffix(key: &str) -> (&str, &str) {
+    let after_name = key.match_indices('@').find(|(at, _)| *at > 1).map_or(0, |(at, _)| at);
+    let from = if key.contains("file:") || key.contains("://") { 0 } else { after_name };
+    let open = key[from..].find('(').map(|at| from + at).filter(|_| key.ends_with(')'));
+    key.split_at(open.unwrap_or(key.len()))
+}
+
+/// The name in a key, and the version or source after it.
+fn split_key(key: &str, major: u32) -> Option<(&str, &str)> {
+    let key = key.strip_prefix('/').unwrap_or(key);
+    match major {
+        5 => {
+            let (name, version) = key.rsplit_once('/')?;
+            Some((name, version.split_once('_').map_or(version, |(version, _peers)| version)))
+        }
+        6 => key.rsplit_once('@'),
+        _ => split_descriptor(key),
+    }
+}
