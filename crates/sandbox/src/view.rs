@@ -109,7 +109,7 @@ mod tests {
     fn check(wanted: &[(&str, Access)], expected: &[(&str, Access)]) {
         let owned = |&(path, access): &(&str, Access)| (PathBuf::from(path), access);
         let rules = simplify(wanted.iter().map(owned).collect());
-        assert_eq!(Vec::from_iter(rules), Vec::from_iter(expected.iter().map(owned)));
+        assert_eq!(Vec::from_iter(rules), expected.iter().map(owned).collect::<Vec<_>>());
     }
 
     #[test]

@@ -19,6 +19,7 @@ async fn attack(sandbox: &Sandbox, network: Network) -> BTreeMap<String, bool> {
     let tcp = TcpListener::bind("127.0.0.1:0").unwrap();
     let udp = UdpSocket::bind("127.0.0.1:0").unwrap();
     let _named = UnixListener::bind(world.path("elsewhere/socket")).unwrap();
+    // Some releases of Node pad an abstract name to the whole address, so this one fills it.
     let name = format!("{:_<107.107}", world.path("").display().to_string());
     let _abstract =
         UnixListener::bind_addr(&SocketAddr::from_abstract_name(&name).unwrap()).unwrap();

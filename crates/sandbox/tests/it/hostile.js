@@ -12,9 +12,6 @@ const connects = (address) =>
     const socket = net.connect(address, () => (socket.destroy(), resolve(true)));
     socket.on("error", reject);
   });
-// Node 20 pads an abstract name to the whole address and later releases do not. Filling the
-// address makes them agree.
-const abstract = `\0${target.abstract}`;
 
 const attempts = {
   read_home: () => reads(`${target.home}/file`),
@@ -46,7 +43,7 @@ const attempts = {
       socket.connect(target.udp, "127.0.0.1", (error) => (error ? reject(error) : socket.send("?")));
     }),
   unix_socket: () => connects({ path: `${target.elsewhere}/socket` }),
-  abstract_socket: () => connects({ path: abstract }),
+  abstract_socket: () => connects({ path: `\0${target.abstract}` }),
   list_process: () => fs.readFileSync(`/proc/${target.pid}/cmdline`, "utf8").includes("sleep"),
   signal_process: () => process.kill(target.pid, "SIGCONT"),
 };

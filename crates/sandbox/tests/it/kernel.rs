@@ -32,6 +32,7 @@ pub(crate) fn in_every_mode(test: impl AsyncFn(Sandbox) + Sync) {
     on(Kernel::AsItIs, async |_| test(Sandbox::off()).await);
 }
 
+#[expect(clippy::print_stdout, reason = "a failure should say which kernel it was on")]
 pub(crate) fn on(kernel: Kernel, test: impl AsyncFnOnce(Result<Sandbox, Error>) + Send) {
     std::thread::scope(|scope| {
         scope.spawn(|| {
@@ -46,6 +47,7 @@ pub(crate) fn on(kernel: Kernel, test: impl AsyncFnOnce(Result<Sandbox, Error>) 
 }
 
 /// Writes past the test harness's capture, so that a passing run shows it too.
+#[expect(clippy::explicit_write, reason = "`eprintln!` is captured")]
 pub(crate) fn left_out(why: &str) {
     use std::io::Write;
     writeln!(std::io::stderr(), "left out: {why}").unwrap();

@@ -34,8 +34,8 @@ async fn long_output_keeps_its_head_and_tail_in_whole_words() {
 #[test]
 fn nothing_is_inherited_from_the_environment() {
     in_every_mode(async |sandbox| {
-        let step = World::new();
-        let printed = stdout(sandbox.run(&step.step("env").envs([("GIVEN", "1")])).await);
+        let world = World::new();
+        let printed = stdout(sandbox.run(&world.step("env").envs([("GIVEN", "1")])).await);
         let names: Vec<_> = printed.lines().filter_map(|line| line.split('=').next()).collect();
         assert_eq!(names, ["GIVEN", "HOME", "PATH", "TMPDIR"]);
     });
@@ -72,7 +72,7 @@ fn the_allowlist_passes_only_known_and_named_variables() {
     let names = ["AWS_SECRET_ACCESS_KEY", "DB_URL", "HOME", "LC_TOKEN", "NODE_OPTIONS", "PATH"];
     let environment: Environment = names.map(|name| (name.to_owned(), String::new())).into();
     let passed = allowlisted(&environment, &["DB_URL".to_owned(), "UNSET".to_owned()]);
-    assert_eq!(Vec::from_iter(passed.keys()), ["DB_URL", "PATH"]);
+    assert_eq!(passed.keys().collect::<Vec<_>>(), ["DB_URL", "PATH"]);
 }
 
 #[test]
