@@ -61,7 +61,7 @@ impl Builder {
     ) -> Result<PackageId, Flaw> {
         let flaw = |problem| Flaw::new(line, format!("`{name}` {problem}"));
         let package = self.name(name).ok_or_else(|| flaw("is not a package name".into()))?;
-        match version.parse() {
+        match version.trim_start_matches('=').parse() {
             Ok(version) => Ok(PackageId { name: package, version }),
             Err(_) if version.is_empty() => Err(flaw("has no version".into())),
             Err(_) => Err(flaw(format!("has `{version}` for a version"))),

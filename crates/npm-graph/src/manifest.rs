@@ -1,5 +1,7 @@
 //! One `package.json`, or a lockfile's copy of one.
 
+use std::collections::BTreeSet;
+
 use model::Version;
 
 use crate::files::{Files, join, read_tree};
@@ -25,21 +27,22 @@ const SECTIONS: [(&str, EdgeKind); 4] = [
 /// Every declaration in `package`, by name. A name in several sections comes once for each, in
 /// the order optional, production, development, peer.
 pub(crate) fn declarations<'a>(package: &'a Value<'_>) -> Vec<Declared<'a>> {
-    let is_optional = |meta, name| package.get(meta).get(name).get("optional").is_true();
-    let in_bun_list =
-        |name| package.get("optionalPeers").items().iter().any(|peer| peer.text() == Some(name));
+    let optional_in = |meta| -> BTreeSet<_> {
+        let marked =
+            package.get(meta).entries().iter().filter(|it| it.value.get("optional").is_true());
+        marked.map(|it| &*it.key).collect()
+    };
+    let optional = optional_in("dependenciesMeta");
+    let mut optional_peers = optional_in("peerDependenciesMeta");
+    optional_peers.extend(package.get("optionalPeers").items().iter().filter_map(Value::text));
     let mut all = Vec::new();
     for (section, kind) in SECTIONS {
         // `//` is the customary key of a comment.
         for (name, spec) in package.get(section).pairs().filter(|(name, _)| !name.starts_with("//"))
         {
             let kind = match kind {
-                EdgeKind::Peer
-                    if is_optional("peerDependenciesMeta", name) || in_bun_list(name) =>
-                {
-                    EdgeKind::OptionalPeer
-                }
-                EdgeKind::Prod if is_optional("dependenciesMeta", name) => EdgeKind::Optional,
+                EdgeKind::Peer if optional_peers.contains(name) => EdgeKind::OptionalPeer,
+                EdgeKind::Prod if optional.contains(name) => EdgeKind::Optional,
                 kind => kind,
             };
             all.push(Declared { name, kind, spec });

@@ -1,5 +1,7 @@
 //! Overrides and resolutions, in each manager's notation.
 
+use std::collections::BTreeSet;
+
 use model::{PackageName, Range, Version};
 
 use crate::manifest;
@@ -57,8 +59,10 @@ pub(crate) fn read(
             // pnpm 10 began to read the workspace file, and pnpm 11 stopped reading the manifest.
             let major = pinned.map(Version::major);
             if major.is_none_or(|major| major <= 10) {
-                reader.arrows(root.get("resolutions"));
                 reader.arrows(root.get("pnpm").get("overrides"));
+                reader.arrows(root.get("resolutions"));
+                let mut seen = BTreeSet::new();
+                reader.found.retain(|it| seen.insert(it.selector.clone()));
             }
             if reader.found.is_empty() && major.is_none_or(|major| major >= 10) {
                 reader.arrows(manifests.settings.get("overrides"));
@@ -139,7 +143,7 @@ impl Reader<'_> {
         });
         let spec = self.manifests.through_catalog(name.as_str(), referred.unwrap_or(spec));
         let (selector, spec) = (selector.to_owned(), Spec::parse(spec));
-        self.found.retain(|earlier| earlier.selector != selector);
+
         self.found.push(Override { selector, parent, name, only, spec });
     }
 }

@@ -31,7 +31,7 @@ pub(super) fn read(
         handles.push(handle);
     }
 
-    let workspaces = lock.section("workspaces")?.iter();
+    let workspaces = lock.section("workspaces")?.iter().filter(|it| !it.key.starts_with(".."));
     let mut members: BTreeMap<_, _> =
         workspaces.map(|it| (&*it.key, (it.line, &it.value))).collect();
     members.entry("").or_insert((0, &Value::Null));

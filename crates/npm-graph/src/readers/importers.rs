@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use model::{Range, Version};
+
 use crate::builder::{Builder, Handle};
 use crate::manifest::{self, Declared};
 use crate::members::Manifests;
@@ -22,6 +24,15 @@ impl<'a> Context<'a> {
 
     pub(super) fn is_overridden(self, name: &str) -> bool {
         self.overrides.iter().any(|it| it.name.as_str() == name)
+    }
+
+    /// Whether `spec` is a range that the version of the member in `folder` is not in.
+    fn is_outside(self, folder: &str, spec: &str) -> bool {
+        let version = self.manifest(folder).and_then(|it| it.get("version").text()?.parse().ok());
+        let is_outside = |(range, version): (&Range, Version)| {
+            !version.is_prerelease() && !range.admits(&version)
+        };
+        Spec::parse(spec).range().zip(version).is_some_and(is_outside)
     }
 
     /// Notes the members that only the project has, or only the lockfile.
@@ -62,8 +73,18 @@ impl<'a> Context<'a> {
 
             let unchanged = same_name.iter().all(|it| was.iter().any(|old| old.spec == it.spec));
             match target.map(|target| builder.id(target)) {
-                None if kind == EdgeKind::Optional && recorded.is_some() && !unchanged => {
-                    builder.unlocked(from, name);
+                // These may go without an entry, but only once the manager has seen them.
+                None if recorded.is_some()
+                    && ((kind == EdgeKind::Optional && !unchanged)
+                        || (kind == EdgeKind::Peer && was.is_empty())) =>
+                {
+                    builder.unlocked(from, name)
+                }
+                Some(NodeId::Workspace(member)) => {
+                    if !unchanged && !kind.is_peer() && self.is_outside(member, declared.spec) {
+                        let locked = format!("workspace:{member}");
+                        builder.drift(changed(folder, declared, &locked));
+                    }
                 }
                 Some(id) if !kind.is_peer() && !self.is_overridden(name) => {
                     let fits = |it: &Declared<'_>| {
@@ -111,10 +132,8 @@ pub(super) fn changed(folder: &str, declared: Declared<'_>, locked: &str) -> Dri
 }
 
 /// Whether `target` is what `spec` asks for, or `None` if the two do not tell.
-fn serves(target: &NodeId, name: &str, spec: &str) -> Option<bool> {
-    let Some(package) = target.package() else {
-        return matches!(target, NodeId::Workspace(_)).then_some(true);
-    };
+pub(super) fn serves(target: &NodeId, name: &str, spec: &str) -> Option<bool> {
+    let package = target.package()?;
     // npm takes any version for `*`, prereleases too.
     let is_any = matches!(spec.trim(), "" | "*");
     match Spec::parse(spec) {

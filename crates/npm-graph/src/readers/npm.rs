@@ -1,7 +1,7 @@
 //! `package-lock.json` and `npm-shrinkwrap.json`, which map places in `node_modules` to packages.
 
 use std::borrow::Cow;
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use super::importers::Context;
@@ -29,7 +29,7 @@ pub(super) fn read(
     let patterns = manifest::member_patterns(lock.get("packages").get(""));
 
     let mut tree = Tree::default();
-    let mut members = BTreeSet::new();
+    let mut members = BTreeMap::from([("", &Value::Null)]);
     let mut handles = Vec::with_capacity(entries.len());
     for entry in &entries {
         let (place, package) = (&*entry.key, entry.map()?);
@@ -37,7 +37,7 @@ pub(super) fn read(
         let handle = if package.get("link").is_true() {
             None
         } else if place.is_empty() || is_member || context.manifest(place).is_some() {
-            members.insert(place);
+            members.insert(place, package);
             Some(builder.workspace(place, entry.line))
         } else {
             Some(add_package(entry, &addresses, &mut tree, builder)?)
@@ -55,28 +55,29 @@ pub(super) fn read(
         tree.places.insert(Cow::Borrowed(&link.key), handle);
     }
 
-    context.compare_members(&members, builder);
-    members.insert("");
-    for folder in members {
-        let recorded = lock.get("packages").entry(folder).map(|entry| &entry.value);
-        context.link_by_place(folder, recorded, |name| tree.resolve(folder, name), builder);
+    context.compare_members(&members.keys().copied().collect(), builder);
+    for (folder, recorded) in members {
+        context.link_by_place(folder, Some(recorded), |name| tree.resolve(folder, name), builder);
     }
     for ((entry, handle), declared) in entries.iter().zip(handles).zip(declared) {
         let Some(from) = handle else { continue };
-        // npm does not install for a linked folder, nor complete a bundle.
+        // npm does not install for a linked folder, nor complete a bundle, and it prunes the
+        // dependencies of optional packages that are for other platforms.
         let is_complete = match builder.id(from) {
             NodeId::Workspace(_) => continue,
             NodeId::Bundled { .. } => false,
-            NodeId::Registry(_) | NodeId::Foreign { .. } => is_installed(&entry.key),
+            NodeId::Registry(_) | NodeId::Foreign { .. } => {
+                is_installed(&entry.key) && !entry.value.get("optional").is_true()
+            }
         };
         for dependency in declared {
             let target = tree.resolve(&entry.key, dependency.name);
-            let may_lack = || is_bundled(&entry.value, dependency.name);
-            if target.is_some() || (is_complete && dependency.kind != EdgeKind::Dev && !may_lack())
-            {
-                builder.require(from, dependency, target);
-            } else if dependency.kind != EdgeKind::Dev {
-                builder.allow(from, dependency, None);
+            match (dependency.kind, target) {
+                (EdgeKind::Dev, None) => {}
+                (_, None) if is_complete && !is_bundled(&entry.value, dependency.name) => {
+                    builder.require(from, dependency, None)
+                }
+                _ => builder.allow(from, dependency, target),
             }
         }
     }

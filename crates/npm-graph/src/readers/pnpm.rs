@@ -28,7 +28,6 @@ pub(super) fn read(
 
 /// What the references of one document lead to.
 pub(super) struct Packages<'a> {
-    major: u32,
     by_key: HashMap<&'a str, Handle>,
     /// The importers, also by the folder that each publishes.
     pub by_folder: BTreeMap<String, Handle>,
@@ -49,12 +48,11 @@ impl Packages<'_> {
                 Some(builder.add(id, Details::default()))
             });
         }
-        let key = match self.major {
-            5 => ["/", name, "/", reference].concat(),
-            6 => ["/", name, "@", reference].concat(),
-            _ => [name, "@", reference].concat(),
-        };
-        self.by_key.get(key.as_str()).or_else(|| self.by_key.get(reference)).copied()
+        let find = |parts: &[&str]| self.by_key.get(parts.concat().as_str()).copied();
+        find(&[name, "@", reference])
+            .or_else(|| find(&["/", name, "@", reference]))
+            .or_else(|| find(&["/", name, "/", reference]))
+            .or_else(|| find(&[reference]))
     }
 }
 
@@ -63,7 +61,7 @@ fn read_packages<'a>(
     major: u32,
     builder: &mut Builder,
 ) -> Result<Packages<'a>, Flaw> {
-    let mut packages = Packages { major, by_key: HashMap::new(), by_folder: BTreeMap::new() };
+    let mut packages = Packages { by_key: HashMap::new(), by_folder: BTreeMap::new() };
     pnpm_importers::add(lock, &mut packages, builder)?;
     let mut releases = HashMap::with_capacity(lock.get("packages").entries().len());
     // Each copy with what it was resolved to, and what its release declares.
@@ -130,21 +128,20 @@ fn add_package(entry: &Entry<'_>, major: u32, builder: &mut Builder) -> Result<H
     let package = entry.map()?;
     let resolution = package.get("resolution");
     let (key, suffix) = split_suffix(&entry.key);
-    let (keyed_name, origin) = split_key(key, major).unwrap_or(("", key));
-    let name = package.get("name").text().unwrap_or(keyed_name);
     let resolved = resolution.get("tarball").text();
-    let in_registry_tarball = resolved.and_then(|it| source::tarball_version(it, name));
-    let is_keyed_release = if major <= 6 {
-        // A package from a second registry has that host before its name.
-        let hosted = || keyed_name.strip_suffix(name).is_some_and(|host| host.ends_with('/'));
-        key.starts_with('/') || (hosted() && package.get("version").text() == Some(origin))
-    } else {
-        !source::is_place(origin)
-    };
-    let id = match in_registry_tarball {
-        _ if is_keyed_release => NodeId::Registry(builder.release(name, origin, entry.line)?),
+    let stated_name = package.get("name").text();
+    let (keyed_name, origin) = match major {
+        ..=6 => release_in_path(key).filter(|(name, _)| stated_name.is_none_or(|it| it == *name)),
+        _ => split_descriptor(key),
+    }
+    .unwrap_or((key, key));
+    let name = stated_name.unwrap_or(keyed_name);
+    let is_version = origin.chars().next().is_none_or(|first| first.is_ascii_digit())
+        && !source::is_place(origin);
+    let id = match is_version.then_some(origin).or_else(|| source::tarball_version(resolved?, name))
+    {
         Some(version) => NodeId::Registry(builder.release(name, version, entry.line)?),
-        None => builder.foreign(name, if major <= 6 { key } else { origin }),
+        None => builder.foreign(name, origin),
     };
     let integrity = resolution.get("integrity").text();
     let patched = package.get("patched").is_true() || suffix.starts_with("(patch_hash=");
@@ -153,21 +150,25 @@ fn add_package(entry: &Entry<'_>, major: u32, builder: &mut Builder) -> Result<H
 
 /// Splits off the parentheses that hold a copy's patch and peers.
 fn split_suffix(key: &str) -> (&str, &str) {
-    let after_name = key.match_indices('@').find(|(at, _)| *at > 1).map_or(0, |(at, _)| at);
-    let from = if key.contains("file:") || key.contains("://") { 0 } else { after_name };
-    let open = key[from..].find('(').map(|at| from + at).filter(|_| key.ends_with(')'));
-    key.split_at(open.unwrap_or(key.len()))
+    let (mut end, mut depth) = (key.len(), 0_usize);
+    for (at, byte) in key.bytes().enumerate().rev() {
+        match (byte, depth) {
+            (b')', _) => depth += 1,
+            (_, 0) => break,
+            (b'(', 1) => (end, depth) = (at, 0),
+            (b'(', _) => depth -= 1,
+            _ => {}
+        }
+    }
+    key.split_at(end)
 }
 
-/// The name in a key, and the version or source after it.
-fn split_key(key: &str, major: u32) -> Option<(&str, &str)> {
-    let key = key.strip_prefix('/').unwrap_or(key);
-    match major {
-        5 => {
-            let (name, version) = key.rsplit_once('/')?;
-            Some((name, version.split_once('_').map_or(version, |(version, _peers)| version)))
-        }
-        6 => key.rsplit_once('@'),
-        _ => split_descriptor(key),
-    }
+/// The name and version in a key from before version 9: `/name/1.0.0_peers` or `/name@1.0.0`,
+/// with a host in front if the registry is not the default one.
+fn release_in_path(key: &str) -> Option<(&str, &str)> {
+    let (_, path) = key.split_once('/').filter(|(host, _)| !host.contains(':'))?;
+    let scope = if path.starts_with('@') { path.find('/')? + 1 } else { 0 };
+    let (name, rest) = path.split_at(scope + path[scope..].find(['/', '@'])?);
+    let version = rest[1..].split('_').next()?;
+    (!version.contains('/')).then_some((name, version))
 }

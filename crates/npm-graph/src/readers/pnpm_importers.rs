@@ -138,7 +138,15 @@ impl Linker<'_> {
                 Some(old) => {
                     let locked = self.through_catalog(old.declared);
                     let through = |spec| self.context.manifests.through_catalog(name, spec);
-                    let is_same = same_name.iter().any(|it| through(it.spec) == locked);
+                    // Some releases of pnpm leave the catalogs out, and then only the version can tell.
+                    let mut is_served = || {
+                        let target = self.packages.resolve(folder, (name, old.reference), builder);
+                        target.is_some_and(|it| {
+                            importers::serves(builder.id(it), name, spec) != Some(false)
+                        })
+                    };
+                    let is_same = same_name.iter().any(|it| through(it.spec) == locked)
+                        || (manifest::catalog_of(locked).is_some() && is_served());
                     if !is_same && !kind.is_peer() && !self.may_be_rewritten(name) {
                         builder.drift(importers::changed(folder, declared, locked));
                     }
@@ -149,7 +157,12 @@ impl Linker<'_> {
                     self.follow(from, folder, declared, spec, builder);
                 }
                 None if self.may_be_removed(name) => {}
-                None => builder.require(from, declared, None),
+                None => {
+                    if kind == EdgeKind::Optional && self.locks_every_optional() {
+                        builder.unlocked(from, name);
+                    }
+                    builder.require(from, declared, None);
+                }
             }
         }
         let may_be_extended =
@@ -183,6 +196,12 @@ impl Linker<'_> {
         let entry =
             manifest::catalog_of(spec).map(|it| self.lock.get("catalogs").get(it).get(name));
         entry.and_then(|entry| entry.get("specifier").text()).unwrap_or(spec)
+    }
+
+    /// Version 5 has a table of `specifiers`, and keeps there alone what it could not install.
+    fn locks_every_optional(&self) -> bool {
+        let is_old = self.lock.get("lockfileVersion").text().is_some_and(|it| it.starts_with('5'));
+        !is_old && self.lock.get("ignoredOptionalDependencies").is_null()
     }
 
     fn has_hook(&self) -> bool {

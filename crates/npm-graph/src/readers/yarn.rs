@@ -35,12 +35,18 @@ pub(super) fn read(
     for (folder, manifest) in &context.manifests.by_folder {
         let from = builder.workspace(folder, 0);
         for declared in manifest::dependencies(manifest) {
-            resolver.link(from, folder, declared, builder);
+            let target = resolver.find_for(folder, declared, builder);
+            // Yarn locks a workspace's optional dependencies for every platform.
+            if target.is_none() && !declared.kind.is_peer() {
+                builder.unlocked(from, declared.name);
+            }
+            builder.allow(from, declared, target);
         }
     }
     for (entry, from) in lock.entries().iter().zip(handles) {
         for declared in manifest::dependencies(&entry.value) {
-            resolver.link(from, "", declared, builder);
+            let target = resolver.find_for("", declared, builder);
+            builder.require(from, declared, target);
         }
     }
     Ok(())
@@ -80,20 +86,24 @@ struct Resolver<'a> {
 }
 
 impl Resolver<'_> {
-    fn link(&self, from: Handle, folder: &str, declared: Declared<'_>, builder: &mut Builder) {
+    fn find_for(
+        &self,
+        folder: &str,
+        declared: Declared<'_>,
+        builder: &mut Builder,
+    ) -> Option<Handle> {
         let Declared { name, kind, spec } = declared;
         if kind.is_peer() {
-            return builder.allow(from, declared, None);
+            return None;
         }
         let overridden = || {
             let mut overrides = self.context.overrides.iter().filter(|it| it.name.as_str() == name);
             overrides.find_map(|it| self.find("", name, &it.spec.to_string()))
         };
-        let target = self.find(folder, name, spec).or_else(overridden).or_else(|| {
+        self.find(folder, name, spec).or_else(overridden).or_else(|| {
             let link = builder.foreign(name, spec);
             spec.starts_with("link:").then(|| builder.add(link, Details::default()))
-        });
-        builder.require(from, declared, target);
+        })
     }
 
     fn find(&self, folder: &str, name: &str, spec: &str) -> Option<Handle> {
