@@ -7,6 +7,8 @@
 mod blob;
 mod error;
 mod store;
+#[cfg(feature = "suite")]
+pub mod suite;
 
 pub use blob::Blob;
 pub use error::StoreError;

@@ -1,0 +1,3 @@
+//! The memory store against the suite that every backend passes.
+
+checkpoints::conformance_suite!((checkpoints_memory::MemoryStore::new(), ()));

@@ -1,0 +1,38 @@
+//! A run stored in format 1, which every release must open and verify.
+
+use std::path::Path;
+
+use sibling::BaseImage;
+use vocab::RunId;
+use workflow::{Entry, StateKind};
+
+use crate::state::{PASSING, StateDir};
+
+const RUN: &str = "01MAQA33R2H951ZPSW5WSNEE8D";
+const HEAD: &str = "blake3:5468481d9562ef5b6675d45d48bb37fa3aebcea5731cbb7cc0a9985346836cb6";
+
+/// A copy of the stored run, as `eventful_run` made it.
+pub(crate) fn stored_run() -> (StateDir, RunId) {
+    let golden = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../golden/run-v1");
+    (StateDir::copy_of(&golden), RUN.parse().unwrap())
+}
+
+#[tokio::test]
+async fn the_golden_run_of_format_1_opens_and_verifies() {
+    let (state, id) = stored_run();
+    let before = state.contents();
+    let run = state.engine().open_case("case").await.unwrap().unwrap();
+    let run = run.drive(&PASSING).await.unwrap();
+
+    assert_eq!((run.id(), run.head().to_string()), (id, HEAD.to_owned()));
+    assert_eq!((run.project(), run.state().kind()), ("/srv/app", StateKind::Completed));
+    assert_eq!(run.memo("probe").unwrap(), b"passed");
+    assert_eq!(run.receipt(run.head()).unwrap(), Some("delivered".to_owned()));
+    let history = run.history::<BaseImage>().await.unwrap();
+    let approval = history.iter().find_map(Entry::approval).unwrap();
+    assert_eq!((history.len(), approval.who.as_str()), (9, "reviewer"));
+    assert_eq!(approval.date.to_string(), "2026-01-02T03:04:05Z");
+
+    drop(run);
+    assert_eq!(state.contents(), before);
+}
