@@ -5,8 +5,8 @@ use std::num::NonZeroU32;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::InvalidValue;
 use crate::identifier::{keyword, patterned};
+use crate::{InvalidValue, ReasonId};
 
 keyword!(
     /// Where a run stopped.
@@ -38,6 +38,18 @@ patterned!(
     r"^[a-z][a-z0-9_]*\.[a-z][a-z0-9_]*$",
     "expected `namespace.reason`, each part matching `[a-z][a-z0-9_]*`"
 );
+
+impl FailureModeId {
+    /// The id `phase6.hitl_<reason>`, of a run that awaits review.
+    pub fn hitl(reason: &ReasonId) -> Self {
+        Self(format!("phase6.hitl_{reason}").into())
+    }
+
+    /// The id `phase6.failed_<reason>`, of a run that failed.
+    pub fn failed(reason: &ReasonId) -> Self {
+        Self(format!("phase6.failed_{reason}").into())
+    }
+}
 
 keyword!(
     /// How the last attempt at the gates ended.

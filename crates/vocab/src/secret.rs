@@ -39,7 +39,13 @@ impl fmt::Debug for Secret {
 const SHAPES: &str = r"eyJ[A-Za-z0-9_-]{5,}\.[A-Za-z0-9_-]{5,}\.[A-Za-z0-9_-]*|(?:AKIA|ASIA)[A-Z0-9]{16}|gh[pousr]_[A-Za-z0-9]{30,}|github_pat_[A-Za-z0-9_]{22,}|npm_[A-Za-z0-9]{30,}|sk-(?:ant|proj)-[A-Za-z0-9_-]{20,}";
 
 static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
-    let assigned = r#"(?<setting>(?i-u:_authToken|_auth|_password|npmAuthToken|npmAuthIdent)["']?[ \t]*[=:][ \t]*["']?|(?i-u:authorization)["']?:[ \t]*["']?(?i-u:bearer|basic|token) )[^ \t\r\n"'\\]+"#;
+    // A quote may be escaped, as it is inside a JSON string.
+    let quote = r#"(?:\\?["'])?"#;
+    let key = "(?i-u:_authToken|_auth|_password|npmAuthToken|npmAuthIdent)";
+    let header = format!(r"(?i-u:authorization){quote}:[ \t]*{quote}(?i-u:bearer|basic|token) ");
+    // A quote that punctuation follows closes a string, and opens no value.
+    let value = r#"[^ \t\r\n"'\\,:\]}][^ \t\r\n"'\\]*"#;
+    let assigned = format!(r"(?<setting>{key}{quote}[ \t]*[=:][ \t]*{quote}|{header}){value}");
     let in_url = r#"(?<scheme>(?i-u:https?|postgres(?:ql)?)://)[^/ \t\r\n"'\\]+(?<at>@)"#;
     Regex::new(&format!("{assigned}|{in_url}|{SHAPES}")).expect("the patterns are constants")
 });

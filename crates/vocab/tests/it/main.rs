@@ -1,0 +1,5 @@
+//! What each value accepts and refuses.
+
+mod evidence;
+mod identifiers;
+mod secrets;
