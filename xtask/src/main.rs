@@ -1,3 +1,58 @@
 //! Fences, tidy checks and long-running trials.
+//!
+//! A task is a module, a variant of [`Task`] and an arm in [`Task::run`].
+#![expect(clippy::print_stdout, clippy::print_stderr, reason = "tasks report to the terminal")]
 
-fn main() {}
+mod fence;
+mod layer;
+mod source;
+mod tidy;
+mod violation;
+mod workspace;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Args, Parser};
+
+use crate::workspace::Workspace;
+
+/// Checks and trials for lockmend's developers. Exits 1 when a check fails, and 2 when it cannot run.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Check that every crate stays inside its layer
+    Fence(Root),
+    /// Check file sizes, module docs, manifests and the manual
+    Tidy(Root),
+}
+
+impl Task {
+    fn run(self) -> Result<ExitCode> {
+        match self {
+            Self::Fence(root) => Ok(violation::report("fence", fence::check(&root.load()?)?)),
+            Self::Tidy(root) => Ok(violation::report("tidy", tidy::check(&root.load()?)?)),
+        }
+    }
+}
+
+#[derive(Args)]
+struct Root {
+    /// The workspace to check [default: the one around the current folder]
+    #[arg(long, value_name = "DIR")]
+    root: Option<PathBuf>,
+}
+
+impl Root {
+    fn load(&self) -> Result<Workspace> {
+        Workspace::load(self.root.as_deref())
+    }
+}
+
+fn main() -> ExitCode {
+    Task::parse().run().unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::from(2)
+    })
+}

@@ -1,0 +1,5 @@
+//! Runs the built `xtask` on this workspace, and on small ones that each break one rule.
+
+mod fence;
+mod sample;
+mod tidy;
