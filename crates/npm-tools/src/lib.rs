@@ -1,1 +1,24 @@
 //! The npm registry and the package managers.
+//!
+//! Given a [`Host`], [`find_root`] and [`read_project`] read a project, and [`Config::read`] its
+//! registries and credentials. A [`Registry`] then says what is published, and a [`PackageManager`]
+//! locks, installs and tests copies of the project.
+
+mod config;
+mod error;
+mod files;
+mod host;
+mod manager;
+mod node;
+mod probe;
+mod project;
+mod provision;
+mod registry;
+
+pub use config::{Config, scrub};
+pub use error::{BadConfig, Error, Wanted};
+pub use host::{Grants, Host};
+pub use manager::{Fault, Invocation, PackageManager, Ran, install_command};
+pub use node::Node;
+pub use project::{find_root, read_project, survey_project};
+pub use registry::{Dist, Funding, Manifest, Registry};

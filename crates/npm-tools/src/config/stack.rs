@@ -1,0 +1,224 @@
+//! Which files each manager reads, and which of them wins.
+
+use std::path::{Path, PathBuf};
+
+use npm_graph::Format;
+
+use super::layer::{Author, Draft, Layer};
+use super::{Credential, Pairs, Settings, berry, bun, npmrc};
+use crate::files::{self, read_bounded};
+use crate::{BadConfig, Error, Host};
+
+const MAX_BYTES: usize = 1 << 20;
+
+/// Every layer, weakest first.
+pub(super) struct Stack<'a> {
+    host: &'a Host,
+    /// Stands for the environment in messages.
+    environment: PathBuf,
+    layers: Vec<(Author, Layer)>,
+    pub(super) settings: Settings,
+}
+
+pub(super) fn read<'a>(host: &'a Host, root: &Path, format: Format) -> Result<Stack<'a>, Error> {
+    use Author::{Project, User};
+
+    let environment = PathBuf::from("the environment");
+    let mut stack = Stack { host, environment, layers: Vec::new(), settings: Settings::default() };
+    let xdg = host.variable("XDG_CONFIG_HOME").map_or(host.home.join(".config"), PathBuf::from);
+    stack.general_variables();
+    if format == Format::YarnClassic {
+        // Yarn 1 asks its own files only for what no `.npmrc` says.
+        stack.yarnrc(&host.home.join(".yarnrc"), User)?;
+        stack.yarnrc(&root.join(".yarnrc"), Project)?;
+    }
+    for file in npm_files(host)? {
+        stack.npmrc(&file, User)?;
+    }
+    match format {
+        Format::Npm(_) => {
+            stack.npmrc(&root.join(".npmrc"), Project)?;
+            stack.variables("npm_config_");
+        }
+        Format::Pnpm(..) => {
+            stack.npmrc(&xdg.join("pnpm/rc"), User)?;
+            stack.npmrc(&xdg.join("pnpm/auth.ini"), User)?;
+            stack.pnpm_yaml(&xdg.join("pnpm/config.yaml"), User)?;
+            stack.npmrc(&root.join(".npmrc"), Project)?;
+            stack.pnpm_yaml(&root.join("pnpm-workspace.yaml"), Project)?;
+            stack.variables("npm_config_");
+            stack.variables("pnpm_config_");
+        }
+        Format::YarnClassic => {
+            stack.npmrc(&root.join(".npmrc"), Project)?;
+            stack.variables("yarn_");
+            stack.variables("npm_config_");
+        }
+        Format::YarnBerry(_) => {
+            stack.variables("npm_config_");
+            stack.berry(&host.home.join(".yarnrc.yml"), User)?;
+            stack.berry(&root.join(".yarnrc.yml"), Project)?;
+            stack.berry_variables();
+        }
+        Format::Bun(_) => {
+            stack.npmrc(&root.join(".npmrc"), Project)?;
+            stack.bunfig(&host.home.join(".bunfig.toml"), User)?;
+            stack.bunfig(&xdg.join(".bunfig.toml"), User)?;
+            stack.bunfig(&root.join("bunfig.toml"), Project)?;
+            stack.variables("npm_config_");
+            stack.bun_variables();
+        }
+    }
+    stack.overrides();
+    Ok(stack)
+}
+
+/// npm's builtin, global and user files. Each may say where those before it are.
+fn npm_files(host: &Host) -> Result<Vec<PathBuf>, Error> {
+    let prefix_of = |program| {
+        let program = fs_err::canonicalize(host.programs(program).next()?).ok()?;
+        program.ancestors().nth(2).map(Path::to_owned)
+    };
+    let path_in = |pairs: &Pairs, key: &str| {
+        let (_, text) = pairs.iter().rfind(|(name, _)| name == key)?;
+        let text = super::expand::expand(text, &host.environment).ok()?;
+        Some(host.home.join(text.strip_prefix("~/").unwrap_or(&text)))
+    };
+    let variables = npmrc::from_environment(&host.environment, "npm_config_");
+    let builtin = prefix_of("npm").map(|npm| npm.join("npmrc"));
+    let user = path_in(&variables, "userconfig").unwrap_or_else(|| host.home.join(".npmrc"));
+
+    let mut said = Pairs::new();
+    for file in builtin.iter().chain([&user]) {
+        said.extend(npmrc::parse(&text(file)?));
+    }
+    said.extend(variables);
+    let global = path_in(&said, "globalconfig").or_else(|| {
+        let prefix = path_in(&said, "prefix").or_else(|| prefix_of("node"))?;
+        Some(prefix.join("etc/npmrc"))
+    });
+    Ok([builtin, global, Some(user)].into_iter().flatten().collect())
+}
+
+/// A file's text, which is empty if there is no such file.
+fn text(file: &Path) -> Result<String, Error> {
+    let bytes = read_bounded(file, MAX_BYTES)?.unwrap_or_default();
+    if bytes.len() > MAX_BYTES {
+        let problem = format!("it is larger than the limit of {} MiB", MAX_BYTES >> 20);
+        return Err(BadConfig::new(&file.to_string_lossy(), problem).into());
+    }
+    Ok(files::text(&bytes))
+}
+
+impl Stack<'_> {
+    pub(super) fn user(&self) -> Layer {
+        let layers = self.layers.iter().filter(|(author, _)| *author != Author::Project);
+        layers.fold(Layer::default(), |low, (_, high)| low.overlay(high))
+    }
+
+    pub(super) fn all(&self) -> Layer {
+        self.layers.iter().fold(Layer::default(), |low, (_, high)| low.overlay(high))
+    }
+
+    fn npmrc(&mut self, file: &Path, author: Author) -> Result<(), Error> {
+        let pairs = npmrc::parse(&text(file)?);
+        match author {
+            Author::Project => self.settings.add_npmrc(&pairs),
+            _ => self.settings.add_user_npmrc(&pairs),
+        }
+        self.layers.push((author, npmrc::layer(Draft::new(self.host, file, author), &pairs)));
+        Ok(())
+    }
+
+    fn yarnrc(&mut self, file: &Path, author: Author) -> Result<(), Error> {
+        let pairs = npmrc::parse_yarnrc(&text(file)?);
+        if author == Author::Project {
+            self.settings.add_yarnrc(&pairs);
+        }
+        self.layers.push((author, npmrc::layer(Draft::new(self.host, file, author), &pairs)));
+        Ok(())
+    }
+
+    fn berry(&mut self, file: &Path, author: Author) -> Result<(), Error> {
+        let draft = Draft::new(self.host, file, author);
+        let settings = berry::parse(&draft, &text(file)?)?;
+        match author {
+            Author::Project => self.settings.add_berry(&settings),
+            _ => self.settings.add_user_berry(&settings),
+        }
+        self.layers.push((author, berry::layer(draft, &settings)));
+        Ok(())
+    }
+
+    fn pnpm_yaml(&mut self, file: &Path, author: Author) -> Result<(), Error> {
+        let draft = Draft::new(self.host, file, author);
+        let settings = berry::parse(&draft, &text(file)?)?;
+        self.layers.push((author, berry::pnpm_layer(draft, &settings)));
+        Ok(())
+    }
+
+    fn bunfig(&mut self, file: &Path, author: Author) -> Result<(), Error> {
+        let draft = Draft::new(self.host, file, author);
+        let install = bun::parse(&draft, &text(file)?)?;
+        if author == Author::Project {
+            self.settings.add_bun(&install);
+        }
+        self.layers.push((author, bun::layer(draft, &install)));
+        Ok(())
+    }
+
+    fn environment(&mut self, fill: impl FnOnce(Draft<'_>) -> Layer) {
+        let draft = Draft::new(self.host, &self.environment, Author::Environment);
+        self.layers.push((Author::Environment, fill(draft)));
+    }
+
+    /// The variables that every program honours.
+    fn general_variables(&mut self) {
+        const NAMES: [&str; 5] =
+            ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE"];
+        self.environment(|mut draft| {
+            let host = draft.host;
+            for name in NAMES {
+                let value = host.variable(&name.to_lowercase()).or_else(|| host.variable(name));
+                draft.network(name, value.unwrap_or_default());
+            }
+            draft.finish()
+        });
+    }
+
+    fn variables(&mut self, prefix: &str) {
+        let pairs = npmrc::from_environment(&self.host.environment, prefix);
+        self.settings.add_user_npmrc(&pairs);
+        self.environment(|draft| npmrc::layer(draft, &pairs));
+    }
+
+    fn berry_variables(&mut self) {
+        let settings = berry::from_pairs(npmrc::from_environment(&self.host.environment, "yarn_"));
+        self.settings.add_user_berry(&settings);
+        self.environment(|draft| berry::layer(draft, &settings));
+    }
+
+    fn bun_variables(&mut self) {
+        self.environment(|mut draft| {
+            draft.registry(None, "${BUN_CONFIG_REGISTRY?}");
+            let token = draft.secret("${BUN_CONFIG_TOKEN}");
+            if let Some(token) = token.or_else(|| draft.secret("${NPM_CONFIG_TOKEN}")) {
+                draft.credential(None, Credential::Token(token));
+            }
+            draft.finish()
+        });
+    }
+
+    /// What the caller decided.
+    fn overrides(&mut self) {
+        self.environment(|mut draft| {
+            let host = draft.host;
+            if let Some(url) = &host.registry {
+                draft.registry(None, url.as_str());
+            }
+            let mut layer = draft.finish();
+            layer.network.offline = host.offline;
+            layer
+        });
+    }
+}

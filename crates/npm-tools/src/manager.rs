@@ -1,0 +1,132 @@
+//! One project's package manager, whichever it is.
+//!
+//! It runs in a copy of the project, in one of two phases. While [`locking`] and downloading it has
+//! the network and credentials, and runs no code of the project's or of a package's. While running
+//! [`scripts`] it has neither, and cannot change the shared cache.
+
+mod dialect;
+mod hooks;
+mod invocation;
+mod locking;
+mod outcome;
+mod overlay;
+mod rc_files;
+mod scripts;
+mod session;
+mod tree;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use model::Version;
+use npm_graph::{Format, Project};
+use vocab::Digest;
+
+use self::dialect::Dialect;
+use self::hooks::Hooks;
+pub use self::invocation::Invocation;
+pub use self::outcome::{Fault, Ran};
+use crate::config::Sources;
+use crate::provision::{self, Family, Program};
+use crate::{Config, Error, Host, Node};
+
+/// The manager that one project needs, ready to run in copies of that project.
+#[derive(Clone)]
+pub struct PackageManager {
+    host: Host,
+    config: Config,
+    sources: Sources,
+    node: Node,
+    program: Program,
+    format: Format,
+    lockfile: &'static str,
+    /// The folders of the project's own packages.
+    workspaces: Vec<Arc<str>>,
+    /// The names of the root's scripts.
+    scripts: BTreeSet<String>,
+    hooks: Hooks,
+    /// The manager's own cache.
+    cache: PathBuf,
+}
+
+impl PackageManager {
+    /// Finds the right version of the manager of `project`, and installs it if need be.
+    pub async fn provide(host: &Host, config: &Config, project: &Project) -> Result<Self, Error> {
+        let node = Node::find(host).await?;
+        let program = provision::provide(host, config, project, &node).await?;
+        let sources = config.sources(host).await?;
+        let hooks = Hooks::of(host, config, project, &program.version);
+        let cache =
+            host.cache.join("packages-v1").join(cache_name(project, config, &sources, &hooks));
+        fs_err::create_dir_all(&cache)?;
+        let root = project.workspaces.get("");
+        Ok(Self {
+            host: host.clone(),
+            config: config.clone(),
+            sources,
+            node,
+            program,
+            format: project.format,
+            lockfile: project.lockfile,
+            workspaces: project.workspaces.keys().cloned().collect(),
+            scripts: root.into_iter().flat_map(|root| root.scripts.keys().cloned()).collect(),
+            hooks,
+            cache: fs_err::canonicalize(cache)?,
+        })
+    }
+
+    /// The format of the project's lockfile, which also tells the manager.
+    pub fn format(&self) -> Format {
+        self.format
+    }
+
+    /// The manager's version.
+    pub fn version(&self) -> &Version {
+        &self.program.version
+    }
+
+    /// The Node that it runs on.
+    pub fn node(&self) -> &Node {
+        &self.node
+    }
+
+    /// Installs the lockfile in `copy` as it stands: [`download`](Self::download), then
+    /// [`build`](Self::build). The result has the first's command and the output of both.
+    pub async fn install(&self, copy: &Path) -> Result<Ran, Error> {
+        let download = self.download(copy).await?;
+        if !download.passed() {
+            return Ok(download);
+        }
+        Ok(match self.build(copy).await? {
+            Some(build) => download.followed_by(&build),
+            None => download,
+        })
+    }
+
+    fn dialect(&self) -> Dialect {
+        let version = self.version();
+        Dialect { family: Family::of(self.format), version: (version.major(), version.minor()) }
+    }
+}
+
+/// What a person types to bring `node_modules` up to date with a lockfile of this format.
+pub fn install_command(format: Format) -> &'static str {
+    match Family::of(format) {
+        // `npm install` would convert a version 1 lockfile.
+        Family::Npm => "npm ci",
+        Family::Pnpm => "pnpm install",
+        Family::YarnClassic | Family::Berry => "yarn install",
+        Family::Bun => "bun install",
+    }
+}
+
+/// Some managers file a package under its name and version alone, so projects share a cache only
+/// if they share their registries. One whose hooks can write to the cache shares it with none.
+fn cache_name(project: &Project, config: &Config, sources: &Sources, hooks: &Hooks) -> String {
+    let mut owners = vec![sources.default.url.to_string()];
+    owners.extend(sources.scopes.iter().map(|(scope, source)| format!("{scope} {}", source.url)));
+    owners.extend(hooks.will_run().then(|| config.root.to_string_lossy().into_owned()));
+    let digest = Digest::of(owners.join("\n").as_bytes()).to_hex();
+    format!("{}-{}", project.format.manager(), &digest[..24])
+}

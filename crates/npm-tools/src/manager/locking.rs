@@ -1,0 +1,142 @@
+//! The locking phase: the network and credentials, and no code but the manager's.
+
+use std::io;
+use std::path::Path;
+
+use jiff::Timestamp;
+use npm_graph::Format;
+use sandbox::{Confinement, Network};
+
+use super::dialect::Switches;
+use super::invocation::Verb;
+use super::overlay::Overlay;
+use super::session::Session;
+use super::{Invocation, PackageManager, Ran, rc_files, tree};
+use crate::Error;
+use crate::files::text_or_empty;
+use crate::provision::Family;
+
+impl PackageManager {
+    /// Installs the lockfile in `copy` as it stands, in place of whatever was installed there,
+    /// and runs no script. This also writes `.pnp.cjs` and fills a project's own Yarn cache.
+    pub async fn download(&self, copy: &Path) -> Result<Ran, Error> {
+        self.hooks.check_before()?;
+        tree::clear(copy, &self.workspaces)?;
+        self.invoke(copy, &Invocation::of(Verb::Download)).await
+    }
+
+    /// Runs the manager in `copy`, where it can write only to the copy and to its own cache.
+    ///
+    /// Whatever it writes to the project's configuration files is undone.
+    pub async fn invoke(&self, copy: &Path, invocation: &Invocation) -> Result<Ran, Error> {
+        self.hooks.check_before()?;
+        let sources =
+            if self.hooks.will_run() { self.sources.anonymous() } else { self.sources.clone() };
+        let mut session = Session::open(self, copy, &sources, &[])?;
+        let network = if self.host.offline { Network::Off } else { session.connect(&sources)? };
+        let mut switches = self.switches(&session, invocation)?;
+        // Managers freeze the lockfile when they see this.
+        session.environment.remove("CI");
+        session.environment.append(&mut switches.environment);
+
+        let verb = match invocation.verb {
+            Verb::Lock => self.dialect().lock(),
+            Verb::Download => self.dialect().download(),
+            Verb::Other => &[],
+        };
+        let mut args: Vec<_> = verb.iter().map(|word| (*word).to_owned()).collect();
+        args.extend(invocation.args.iter().cloned());
+        let shown = format!("{} {}", self.format.manager(), args.join(" "));
+        let end_of_flags = args.iter().position(|arg| arg == "--").unwrap_or(args.len());
+        args.splice(end_of_flags..end_of_flags, switches.args);
+
+        let mut overlay = self.overlay(&session.copy)?;
+        let confinement = Confinement::default().writable([&self.cache]).network(network);
+        let ran = session.run(shown, &session.program(), &args, confinement).await?;
+        overlay.lift()?;
+        let ran = ran.unless_network_fault(self.host.offline)?;
+        self.hooks.check_after(&ran)?;
+        Ok(ran)
+    }
+
+    fn switches(&self, session: &Session<'_>, invocation: &Invocation) -> io::Result<Switches> {
+        let dialect = self.dialect();
+        let mut switches = dialect.always(&self.cache);
+        dialect.online(&mut switches, &self.cache, self.hooks.will_run());
+        if self.host.offline {
+            dialect.offline(&mut switches);
+        }
+        if let Some(cutoff) = invocation.cutoff {
+            dialect.release_age(&mut switches, cutoff, Timestamp::now());
+        }
+        match self.format {
+            Format::Npm(version) if invocation.verb != Verb::Download => {
+                let lockfile = text_or_empty(&session.copy.join(self.lockfile));
+                let omits_addresses =
+                    lockfile.contains("\"integrity\"") && !names_a_tarball(&lockfile);
+                switches.arg(format!("--lockfile-version={version}"));
+                switches.arg(format!("--omit-lockfile-registry-resolved={omits_addresses}"));
+            }
+            Format::Bun(_) => {
+                let install = toml::Value::from(self.config.settings.bun.clone());
+                let file = session.path("bunfig.toml");
+                let bunfig = toml::Table::from_iter([("install".to_owned(), install)]);
+                fs_err::write(&file, bunfig.to_string())?;
+                switches.arg(format!("--config={}", file.display()));
+            }
+            _ => {}
+        }
+        switches.environment.extend(invocation.environment.clone());
+        Ok(switches)
+    }
+
+    /// Puts inert configuration in place of the copy's, which scripts may have rewritten.
+    fn overlay<'a>(&self, copy: &'a Path) -> io::Result<Overlay<'a>> {
+        let settings = &self.config.settings;
+        let mut overlay = Overlay::new(copy);
+        overlay.hide(".git")?;
+        overlay.replace(".npmrc", &rc_files::npmrc(&settings.npmrc))?;
+        match Family::of(self.format) {
+            Family::Npm => {}
+            Family::Pnpm => {
+                const FILE: &str = "pnpm-workspace.yaml";
+                // This one is the copy's own, since a move may have changed its overrides.
+                match rc_files::inert_workspace(&text_within(copy, FILE)) {
+                    Some(text) if !text.is_empty() => overlay.replace(FILE, &text)?,
+                    _ => overlay.hide(FILE)?,
+                }
+            }
+            Family::YarnClassic => {
+                overlay.replace(".yarnrc", &rc_files::yarnrc(&settings.yarnrc))?;
+                overlay.hide(".yarnrc.yml")?;
+            }
+            Family::Berry => {
+                let mut inert = settings.berry.clone();
+                if self.hooks.will_run() {
+                    inert.insert("plugins".into(), settings.plugins.clone().into());
+                }
+                overlay.replace(rc_files::BERRY_RC, &rc_files::yaml(&inert))?;
+                overlay.hide(".env.yarn")?;
+            }
+            Family::Bun => {
+                for name in ["bunfig.toml", ".env", ".env.local", ".env.production"] {
+                    overlay.hide(name)?;
+                }
+            }
+        }
+        Ok(overlay)
+    }
+}
+
+/// Whether an npm lockfile gives the address of any registry package.
+fn names_a_tarball(lockfile: &str) -> bool {
+    let mut addresses =
+        lockfile.split("\"resolved\"").skip(1).filter_map(|it| it.split('"').nth(1));
+    addresses.any(|address| address.starts_with("http") && address.contains("/-/"))
+}
+
+/// A file of the copy, unless it is a link that leads out of it.
+fn text_within(copy: &Path, name: &str) -> String {
+    let path = fs_err::canonicalize(copy.join(name)).ok().filter(|path| path.starts_with(copy));
+    path.map(|path| text_or_empty(&path)).unwrap_or_default()
+}

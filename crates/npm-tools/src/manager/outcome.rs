@@ -1,0 +1,155 @@
+//! How a step went, and whether its surroundings are to blame.
+
+use std::fmt;
+use std::path::Path;
+
+use sandbox::Ending;
+use vocab::plain_line;
+
+use crate::Error;
+use crate::error::ADD_A_TOKEN;
+
+/// A step that ran, and passed or failed by its own doing.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[must_use]
+pub struct Ran {
+    pub(super) command: String,
+    pub(super) ending: Ending,
+    pub(super) log: String,
+}
+
+impl Ran {
+    /// Whether it exited with 0. For a step that writes a lockfile, that proves nothing.
+    pub fn passed(&self) -> bool {
+        self.ending == Ending::Exited(0)
+    }
+
+    /// The command as a person would type it, without lockmend's own switches.
+    pub fn command(&self) -> &str {
+        &self.command
+    }
+
+    /// How it ended.
+    pub fn ending(&self) -> Ending {
+        self.ending
+    }
+
+    /// What it printed, with credentials masked.
+    pub fn log(&self) -> &str {
+        &self.log
+    }
+
+    pub(super) fn followed_by(self, next: &Self) -> Self {
+        let log = format!("{}\n$ {}\n{}", self.log, next.command, next.log);
+        Self { command: self.command, ending: next.ending, log }
+    }
+
+    /// Judges a step of the locking phase, where the output is the manager's own.
+    pub(super) fn unless_network_fault(self, is_offline: bool) -> Result<Self, Error> {
+        if let Ending::TimedOut(_) | Ending::Signalled(_) = self.ending {
+            return Err(self.blame(Fault::Interrupted, &format!("it {}", self.ending)));
+        }
+        let mut faults = SIGNS.iter().filter(|(fault, _)| is_offline || *fault != Fault::Offline);
+        match faults.find_map(|(fault, signs)| Some((*fault, self.line_with(signs)?))) {
+            Some((Fault::Unreachable, line)) if is_offline => Err(self.blame(Fault::Offline, line)),
+            Some((fault, line)) => Err(self.blame(fault, line)),
+            None => Ok(self),
+        }
+    }
+
+    /// Judges a step that ran project code, whose output can claim anything.
+    pub(super) fn unless_disk_fault(self, folders: &[&Path]) -> Result<Self, Error> {
+        const LOW_BYTES: u64 = 64 << 20;
+        let is_full = |folder: &&Path| {
+            rustix::fs::statvfs(*folder).is_ok_and(|disk| {
+                disk.f_bavail.saturating_mul(disk.f_frsize) < LOW_BYTES
+                    || (disk.f_files > 0 && disk.f_favail == 0)
+            })
+        };
+        match self.line_with(DISK_FULL).filter(|_| folders.iter().any(is_full)) {
+            Some(line) => Err(self.blame(Fault::DiskFull, line)),
+            None => Ok(self),
+        }
+    }
+
+    /// The last line that holds one of `signs`, if the step failed.
+    fn line_with(&self, signs: &[&str]) -> Option<&str> {
+        let shows = |line: &&str| signs.iter().any(|sign| line.contains(sign));
+        if self.passed() { None } else { self.log.lines().rfind(shows) }
+    }
+
+    fn blame(&self, fault: Fault, line: &str) -> Error {
+        const SHOWN_CHARS: usize = 300;
+        let evidence = plain_line(line.trim()).chars().take(SHOWN_CHARS).collect();
+        Error::Environment { command: self.command.clone(), fault, evidence }
+    }
+}
+
+/// What was wrong with a step's surroundings.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Fault {
+    /// A registry or a git host did not answer, or failed.
+    Unreachable,
+    /// A registry refused the credentials, or wanted some.
+    Unauthorized,
+    /// Something is not in the cache, and the host is offline.
+    Offline,
+    /// A disk is full.
+    DiskFull,
+    /// The manager was killed, or ran out of time.
+    Interrupted,
+}
+
+const DISK_FULL: &[&str] = &["ENOSPC", "EDQUOT", "o space left on device", "NoSpaceLeft"];
+
+/// What the managers print, most telling first.
+#[rustfmt::skip]
+const SIGNS: &[(Fault, &[&str])] = &[
+    (Fault::DiskFull, DISK_FULL),
+    (Fault::Offline, &[
+        "ENOTCACHED", "NO_OFFLINE_", "offline mode", "in our cache", "YN0080",
+        "blocked because of your configuration",
+    ]),
+    (Fault::Unauthorized, &[
+        "code E401", "code E403", "ENEEDAUTH", "FETCH_401", "FETCH_403", "Request failed \\\"401",
+        "Request failed \\\"403", "HTTP 401", "HTTP 403", "authentication required", "YN0033", "YN0041",
+        "Response Code: 401", "Response Code: 403", " - 401", " - 403", "Permission denied (publickey",
+        "could not read Username",
+    ]),
+    (Fault::Unreachable, &[
+        "ECONNREFUSED", "ECONNRESET", "ENOTFOUND", "EAI_AGAIN", "ETIMEDOUT", "ESOCKETTIMEDOUT",
+        "ENETUNREACH", "EHOSTUNREACH", "ERR_SOCKET_TIMEOUT", "socket hang up", "Timeout awaiting",
+        "ConnectionRefused", "ConnectionClosed", "FailedToOpenSocket", "DNSResolveFailed",
+        "Connection refused", "error sending request", "Could not resolve host",
+        "SELF_SIGNED_CERT", "UNABLE_TO_VERIFY", "UNABLE_TO_GET_ISSUER", "CERT_HAS_EXPIRED",
+        "self-signed certificate", "unable to verify the first", "unable to get local issuer",
+        "code E50", "code E429", "FETCH_50", "FETCH_429", "Request failed \\\"50",
+        "Request failed \\\"429", "HTTP 50", "HTTP 429", "Response Code: 50", "Response Code: 429",
+        " - 50", " - 429",
+    ]),
+];
+
+impl Fault {
+    pub(crate) fn hint(self) -> &'static str {
+        match self {
+            Self::Unreachable => "Check your connection, your proxy and the `registry` setting.",
+            Self::Unauthorized => ADD_A_TOKEN,
+            Self::Offline => "Run it once without `--offline`.",
+            Self::DiskFull => "Free some space where lockmend keeps its state and its cache.",
+            Self::Interrupted => "Check your connection and the machine's memory, then try again.",
+        }
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Unreachable => "a registry cannot be reached",
+            Self::Unauthorized => "a registry refused access",
+            Self::Offline => "a package is not in the cache",
+            Self::DiskFull => "the disk is full",
+            Self::Interrupted => "it did not finish",
+        })
+    }
+}

@@ -1,0 +1,57 @@
+//! Stands in for files of the copy while one step runs.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use crate::files;
+
+/// Files at the top of a copy that are hidden or replaced until this is dropped.
+///
+/// Project code may have left links there, so it only renames, removes and creates anew.
+pub(super) struct Overlay<'a> {
+    copy: &'a Path,
+    names: Vec<&'static str>,
+}
+
+impl<'a> Overlay<'a> {
+    pub(super) fn new(copy: &'a Path) -> Self {
+        Self { copy, names: Vec::new() }
+    }
+
+    pub(super) fn hide(&mut self, name: &'static str) -> io::Result<()> {
+        files::remove(&self.aside(name))?;
+        match fs_err::rename(self.copy.join(name), self.aside(name)) {
+            Err(error) if !files::is_absence(&error) => return Err(error),
+            _ => self.names.push(name),
+        }
+        Ok(())
+    }
+
+    pub(super) fn replace(&mut self, name: &'static str, text: &str) -> io::Result<()> {
+        self.hide(name)?;
+        fs_err::File::create_new(self.copy.join(name))?.write_all(text.as_bytes())
+    }
+
+    /// Puts everything back.
+    pub(super) fn lift(&mut self) -> io::Result<()> {
+        while let Some(name) = self.names.pop() {
+            files::remove(&self.copy.join(name))?;
+            match fs_err::rename(self.aside(name), self.copy.join(name)) {
+                Err(error) if !files::is_absence(&error) => return Err(error),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn aside(&self, name: &str) -> PathBuf {
+        self.copy.join(format!(".lockmend-aside-{name}"))
+    }
+}
+
+impl Drop for Overlay<'_> {
+    fn drop(&mut self) {
+        // Only a step that failed or was cancelled gets here unlifted, and its copy is not used again.
+        drop(self.lift());
+    }
+}

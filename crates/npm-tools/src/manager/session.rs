@@ -1,0 +1,162 @@
+//! What one step is given: a home of its own, and a `PATH` that starts with the right programs.
+
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use fs_err::os::unix::fs::symlink;
+use sandbox::{Confinement, Environment, Network, Step};
+use tempfile::TempDir;
+
+use super::{PackageManager, Ran, rc_files};
+use crate::config::{Sources, required_variables};
+use crate::provision::Family;
+use crate::{Error, files};
+
+/// The private folder of one step. It may hold credentials, and goes when this is dropped.
+pub(super) struct Session<'a> {
+    manager: &'a PackageManager,
+    folder: TempDir,
+    pub(super) copy: PathBuf,
+    pub(super) environment: Environment,
+}
+
+impl<'a> Session<'a> {
+    /// Sets the manager up to use `sources`. The step sees the user's variables named in `extra`.
+    pub(super) fn open(
+        manager: &'a PackageManager,
+        copy: &Path,
+        sources: &Sources,
+        extra: &[String],
+    ) -> io::Result<Self> {
+        let owner_only = PermissionsExt::from_mode(0o700);
+        let folder =
+            tempfile::Builder::new().prefix("lockmend-").permissions(owner_only).tempdir()?;
+        let environment = sandbox::allowlisted(&manager.host.environment, extra);
+        let mut session = Self { manager, folder, copy: fs_err::canonicalize(copy)?, environment };
+        session.link_programs()?;
+        session.write_home(sources)?;
+        session.blank_missing_variables();
+        Ok(session)
+    }
+
+    /// A path in the private folder.
+    pub(super) fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    /// The manager, as scripts find it.
+    pub(super) fn program(&self) -> PathBuf {
+        self.path("bin").join(self.manager.format.manager().as_str())
+    }
+
+    /// Runs `program`. It may write to the copy, and touch what `confinement` adds.
+    pub(super) async fn run(
+        &self,
+        shown: String,
+        program: &Path,
+        args: &[String],
+        confinement: Confinement,
+    ) -> Result<Ran, Error> {
+        let PackageManager { host, node, config, .. } = self.manager;
+        let confinement = confinement
+            .writable([&self.copy, self.folder.path()])
+            .readable(node.folders())
+            .readable([&self.manager.program.package])
+            .hidden(host.hidden.iter().chain([&host.home, &host.cache]))
+            // The real folder holds the project's credentials.
+            .hidden(Some(&config.root).filter(|root| **root != self.copy));
+        let step = Step::new(program, &self.copy)
+            .args(args)
+            .envs(&self.environment)
+            .time_limit(host.time_limit)
+            .confined(confinement);
+        let outcome = host.sandbox.run(&step).await?;
+        Ok(Ran { command: shown, ending: outcome.ending, log: config.mask(&outcome.output) })
+    }
+
+    fn link_programs(&mut self) -> io::Result<()> {
+        let PackageManager { host, node, program, .. } = self.manager;
+        let bin = self.path("bin");
+        fs_err::create_dir(&bin)?;
+        symlink(&program.path, self.program())?;
+        symlink(&node.program, bin.join("node"))?;
+        let beside = |name| program.path.with_file_name(name);
+        let companion = match Family::of(self.manager.format) {
+            Family::Npm => ("npx", beside("npx-cli.js")),
+            Family::Pnpm => ("pnpx", beside("pnpx.cjs")),
+            Family::YarnClassic | Family::Berry => ("yarnpkg", program.path.clone()),
+            Family::Bun => ("bunx", program.path.clone()),
+        };
+        // Some managers would download node-gyp, which a step without the network cannot.
+        for (name, target) in node.gyp().map(|gyp| ("node-gyp", gyp)).into_iter().chain([companion])
+        {
+            symlink(target, bin.join(name))?;
+        }
+        let first = [Some(bin.as_path()), node.program.parent()].into_iter().flatten();
+        let folders: Vec<_> = first.chain(host.search_path()).map(Path::to_string_lossy).collect();
+        self.environment.insert("PATH".to_owned(), folders.join(":"));
+        Ok(())
+    }
+
+    fn write_home(&mut self, sources: &Sources) -> io::Result<()> {
+        let (family, settings) = (Family::of(self.manager.format), &self.manager.config.settings);
+        let home = self.path("home");
+        fs_err::create_dir(&home)?;
+        if family == Family::Berry {
+            // Its versions differ in which name they look for in the home.
+            for name in [".yarnrc.yml", rc_files::BERRY_RC] {
+                fs_err::write(
+                    home.join(name),
+                    rc_files::user_berry(sources, &settings.user_berry),
+                )?;
+            }
+        } else {
+            let npmrc = rc_files::user_npmrc(family, sources, &settings.user_npmrc);
+            fs_err::write(home.join(".npmrc"), npmrc)?;
+        }
+        self.set_path("HOME", &home);
+        // The real global file has been read already, and may hold credentials.
+        self.set_path("npm_config_globalconfig", &home.join("global-npmrc"));
+        Ok(())
+    }
+
+    /// Gives the step the network, through the proxies and authorities of `sources`.
+    pub(super) fn connect(&mut self, sources: &Sources) -> io::Result<Network> {
+        let network = &sources.network;
+        let certificates = rc_files::certificates(&network.authorities);
+        if !certificates.is_empty() {
+            let file = self.path("authorities.pem");
+            fs_err::write(&file, certificates)?;
+            self.set_path("NODE_EXTRA_CA_CERTS", &file);
+        }
+        let exposed = |proxy: &Option<vocab::Secret>| Some(proxy.as_ref()?.expose().to_owned());
+        for (name, value) in [
+            ("http_proxy", exposed(&network.http_proxy)),
+            ("https_proxy", exposed(&network.https_proxy)),
+            ("no_proxy", network.no_proxy.clone()),
+        ] {
+            let Some(value) = value else { continue };
+            self.environment.extend([(name.to_uppercase(), value.clone()), (name.into(), value)]);
+        }
+        Ok(Network::On)
+    }
+
+    /// Managers refuse a file that names an unset variable, and the real values are withheld.
+    fn blank_missing_variables(&mut self) {
+        for name in [".npmrc", ".yarnrc", ".yarnrc.yml", "pnpm-workspace.yaml"] {
+            let text = files::text_or_empty(&self.manager.config.root.join(name));
+            // Berry takes every `YARN_` variable for a setting, and the sandbox sets `TMPDIR`.
+            let is_free = |name: &String| {
+                name != "TMPDIR" && !name.starts_with("YARN_") || name.starts_with("YARN_NPM_")
+            };
+            for variable in required_variables(&text).into_iter().filter(is_free) {
+                self.environment.entry(variable).or_default();
+            }
+        }
+    }
+
+    pub(super) fn set_path(&mut self, name: &str, path: &Path) {
+        self.environment.insert(name.to_owned(), path.to_string_lossy().into_owned());
+    }
+}
