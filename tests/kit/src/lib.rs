@@ -17,6 +17,7 @@
 mod advisory;
 mod http;
 mod machine;
+mod osv;
 mod package;
 mod project;
 mod registry;
@@ -25,6 +26,7 @@ mod tool;
 pub use advisory::{Advisory, AdvisoryFolder, advisory};
 pub use http::{Request, Response, Server};
 pub use machine::Machine;
+pub use osv::Osv;
 pub use package::{Package, package};
 pub use project::TempProject;
 pub use registry::Registry;

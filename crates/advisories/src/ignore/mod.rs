@@ -1,0 +1,126 @@
+//! Findings that a project has chosen to set aside. This module does no I/O.
+
+mod osv_scanner;
+
+use jiff::civil::Date;
+use model::{AdvisoryId, Finding, PackageId, PackageName, Version};
+use regex::Regex;
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::Error;
+
+/// One `[[ignore]]` table of `lockmend.toml`: an `id`, a `package` (`name` or `name@version`) or
+/// both, and optionally `until` and `reason`.
+///
+/// Entries of `osv-scanner.toml` are described in the same terms.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Ignore {
+    /// The advisory, by its id or any alias, in any letter case.
+    pub id: Option<AdvisoryId>,
+    /// The package.
+    pub package: Option<String>,
+    /// The first day on which it no longer applies.
+    #[serde(deserialize_with = "optional_date")]
+    pub until: Option<Date>,
+    /// Why, as untrusted text.
+    pub reason: Option<String>,
+}
+
+/// A project's ignores on one day.
+#[derive(Debug, Clone)]
+pub struct Ignores {
+    today: Date,
+    rules: Vec<Rule>,
+}
+
+#[derive(Debug, Clone)]
+struct Rule {
+    ignore: Ignore,
+    names: Names,
+    version: Option<Version>,
+    is_dev_only: bool,
+}
+
+#[derive(Debug, Clone)]
+enum Names {
+    Any,
+    Exactly(String),
+    Matching(Regex),
+}
+
+impl Ignores {
+    /// No ignores yet. Those added later apply if they have not expired by `today`.
+    pub fn new(today: Date) -> Self {
+        Self { today, rules: Vec::new() }
+    }
+
+    /// Adds the entries of an `osv-scanner.toml`.
+    pub fn add_osv_scanner(&mut self, text: &str) -> Result<(), Error> {
+        self.rules.extend(osv_scanner::parse(text)?);
+        Ok(())
+    }
+
+    /// Adds one of `lockmend.toml`'s, which must name an advisory or a valid package.
+    pub fn add(&mut self, ignore: Ignore) -> Result<(), vocab::InvalidValue> {
+        let (names, version) = match (ignore.package.as_deref(), &ignore.id) {
+            (None, None) => {
+                let rule = "expected an `id`, a `package` or both";
+                return Err(vocab::InvalidValue::new("table", "[[ignore]]", rule));
+            }
+            (None, Some(_)) => (Names::Any, None),
+            (Some(package), _) if package.rfind('@').is_some_and(|at| at > 0) => {
+                let PackageId { name, version } = package.parse()?;
+                (Names::Exactly(name.to_string()), Some(version))
+            }
+            (Some(name), _) => (Names::Exactly(name.parse::<PackageName>()?.to_string()), None),
+        };
+        self.rules.push(Rule { ignore, names, version, is_dev_only: false });
+        Ok(())
+    }
+
+    /// The ignore that sets `finding` aside. `is_dev` says that only development needs its package.
+    pub fn ignoring(&self, finding: &Finding, is_dev: bool) -> Option<&Ignore> {
+        self.matching(finding, is_dev).find(|it| it.until.is_none_or(|until| self.today < until))
+    }
+
+    /// The ignore that would set `finding` aside if it had not expired, when no other does.
+    pub fn expired(&self, finding: &Finding, is_dev: bool) -> Option<&Ignore> {
+        let latest = self.matching(finding, is_dev).max_by_key(|ignore| ignore.until);
+        latest.filter(|_| self.ignoring(finding, is_dev).is_none())
+    }
+
+    fn matching(&self, finding: &Finding, is_dev: bool) -> impl Iterator<Item = &Ignore> {
+        self.rules.iter().filter(move |rule| rule.matches(finding, is_dev)).map(|rule| &rule.ignore)
+    }
+}
+
+impl Rule {
+    fn matches(&self, finding: &Finding, is_dev: bool) -> bool {
+        let PackageId { name, version } = &finding.key.package;
+        let is_known_as =
+            |id: &AdvisoryId| finding.ids().any(|it| it.as_str().eq_ignore_ascii_case(id.as_str()));
+        let is_named = match &self.names {
+            Names::Any => true,
+            Names::Exactly(exact) => exact == name.as_str(),
+            Names::Matching(pattern) => pattern.is_match(name.as_str()),
+        };
+        is_named
+            && self.ignore.id.as_ref().is_none_or(is_known_as)
+            && self.version.as_ref().is_none_or(|only| only == version)
+            && (is_dev || !self.is_dev_only)
+    }
+}
+
+/// A TOML date, with or without a time, or the same in quotes.
+fn optional_date<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Date>, D::Error> {
+    let text = match Option::deserialize(from)? {
+        None => return Ok(None),
+        Some(toml::Value::String(text)) => text,
+        Some(other) => other.to_string(),
+    };
+    let day = text.split(['T', 't', ' ']).next().unwrap_or_default();
+    day.parse().map(Some).map_err(|_| D::Error::custom("expected a date such as 2030-01-31"))
+}

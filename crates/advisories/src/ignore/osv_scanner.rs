@@ -1,0 +1,119 @@
+//! Reads the ignores of `osv-scanner.toml`.
+
+use jiff::civil::Date;
+use model::AdvisoryId;
+use regex::Regex;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use toml::{Table, Value};
+
+use super::{Ignore, Names, Rule, optional_date};
+use crate::Error;
+use crate::error::brief;
+
+const MOST_BYTES: usize = 1 << 20;
+
+/// Keys are in lower case here, since osv-scanner takes them in any. Other tables are not ours.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct File {
+    ignoredvulns: Vec<IgnoredVuln>,
+    packageoverrides: Vec<PackageOverride>,
+}
+
+/// Unknown keys are refused: a misspelt one would make an ignore wider or longer than was meant.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct IgnoredVuln {
+    id: AdvisoryId,
+    #[serde(default, deserialize_with = "optional_date")]
+    ignoreuntil: Option<Date>,
+    reason: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct PackageOverride {
+    name: String,
+    nameisregex: bool,
+    version: String,
+    ecosystem: String,
+    group: String,
+    ignore: bool,
+    vulnerability: Vulnerability,
+    #[serde(rename = "license")]
+    _license: IgnoredAny,
+    #[serde(deserialize_with = "optional_date")]
+    effectiveuntil: Option<Date>,
+    reason: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Vulnerability {
+    ignore: bool,
+}
+
+pub(super) fn parse(text: &str) -> Result<Vec<Rule>, Error> {
+    if text.len() > MOST_BYTES {
+        return Err(invalid("it is over the limit of 1 MiB"));
+    }
+    let table: Table = text.parse().map_err(|error: toml::de::Error| {
+        let before = text.bytes().take(error.span().map_or(0, |span| span.start));
+        let line = before.filter(|&byte| byte == b'\n').count() + 1;
+        invalid(format!("{} on line {line}", error.message()))
+    })?;
+    let file: File = lower_keys(Value::Table(table)).try_into().map_err(invalid)?;
+
+    let mut rules = Vec::new();
+    for IgnoredVuln { id, ignoreuntil: until, reason } in file.ignoredvulns {
+        let ignore = Ignore { id: Some(id), package: None, until, reason };
+        rules.push(Rule { ignore, names: Names::Any, version: None, is_dev_only: false });
+    }
+    for entry in file.packageoverrides {
+        rules.extend(entry.into_rule()?);
+    }
+    Ok(rules)
+}
+
+impl PackageOverride {
+    /// `None` if the entry can hide no finding of ours. An empty field matches anything.
+    fn into_rule(self) -> Result<Option<Rule>, Error> {
+        let version = self.version.parse().ok();
+        let applies = (self.ignore || self.vulnerability.ignore)
+            && matches!(self.ecosystem.as_str(), "" | "npm")
+            && matches!(self.group.as_str(), "" | "dev")
+            && (self.version.is_empty() || version.is_some());
+        if !applies {
+            return Ok(None);
+        }
+        let package = Some(self.name).filter(|name| !name.is_empty());
+        let names = match &package {
+            None => Names::Any,
+            Some(pattern) if self.nameisregex => {
+                // Checked alone first, or a stray parenthesis could undo the anchors.
+                let whole =
+                    Regex::new(pattern).and_then(|_| Regex::new(&format!("^(?:{pattern})$")));
+                let problem = || invalid(format!("`{pattern}` is not a regular expression"));
+                Names::Matching(whole.map_err(|_| problem())?)
+            }
+            Some(name) => Names::Exactly(name.clone()),
+        };
+        let ignore = Ignore { id: None, package, until: self.effectiveuntil, reason: self.reason };
+        Ok(Some(Rule { ignore, names, version, is_dev_only: self.group == "dev" }))
+    }
+}
+
+fn lower_keys(value: Value) -> Value {
+    match value {
+        Value::Array(items) => Value::Array(items.into_iter().map(lower_keys).collect()),
+        Value::Table(table) => Value::Table(
+            table.into_iter().map(|(key, value)| (key.to_lowercase(), lower_keys(value))).collect(),
+        ),
+        other => other,
+    }
+}
+
+fn invalid(problem: impl std::fmt::Display) -> Error {
+    Error::Ignores(brief(&problem.to_string()))
+}
