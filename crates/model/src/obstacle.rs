@@ -9,8 +9,23 @@ use crate::{Gate, Move, PackageId, PackageName, Range, Version};
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Obstacle {
-    /// No published release is free of the flaw, and no ancestor drops the package.
+    /// No newer release is free of the flaw, and no ancestor drops the package.
     NoFix,
+    /// The only newer releases without the flaw are prereleases.
+    OnlyPrerelease {
+        /// The lowest of them.
+        release: PackageId,
+    },
+    /// Only a downgrade within the compatible line would clear it, and that is a person's decision.
+    OnlyOlder {
+        /// The newest release without the flaw.
+        release: PackageId,
+    },
+    /// The registry has no release that a move needs.
+    Unpublished {
+        /// The package that it lacks.
+        package: PackageName,
+    },
     /// Only a breaking move frees it.
     NeedsMajor {
         /// The package that must leave its compatible line.
@@ -53,6 +68,23 @@ pub enum Obstacle {
     },
     /// The project patches this very version, and a move would lose the patch.
     Patched,
+    /// The fix would move or drop another release, which the project patches.
+    BlockedByPatch {
+        /// The patched release.
+        package: PackageId,
+    },
+    /// It is asked for in a way that no move may change: by a tag, by a git or file dependency, or
+    /// by the project's own peer range.
+    Unmovable {
+        /// The package or workspace that asks.
+        dependent: String,
+        /// What it asks for.
+        request: String,
+    },
+    /// Nothing depends on it, so the manager's next install drops it from the lockfile.
+    Extraneous,
+    /// The search for a fix reached its limit.
+    SearchLimit,
     /// Every release that clears it brings in a finding that the project does not have.
     WouldAddFinding {
         /// The release that would come in.
