@@ -1,1 +1,28 @@
 //! Chooses the smallest moves that clear findings, and judges the result.
+//!
+//! Everything here is a pure function of a [`World`]. A function that needs a packument or an
+//! advisory list that the world lacks fails with [`Missing`]: fetch what it names, and ask again.
+//! An answer never depends on what else happens to have been fetched.
+//!
+//! [`plan`] turns findings into [`Fix`]es, [`draft`] turns any subset of those into the graph that a
+//! package manager should write, and [`rescan`], [`check_lockfile`] and [`check_formatting`] judge
+//! what it wrote. None of them asks which manager that is.
+
+mod draft;
+mod fix;
+mod gate;
+mod inspect;
+mod library;
+mod plan;
+mod ranges;
+mod search;
+mod sketch;
+mod successors;
+mod world;
+
+pub use draft::{Draft, draft};
+pub use fix::{Fix, Plan, RuledOut};
+pub use gate::{Formatting, Rescan, Violation, check_formatting, check_lockfile, rescan};
+pub use inspect::{requests, unneeded_overrides};
+pub use plan::plan;
+pub use world::{Missing, Policy, World};

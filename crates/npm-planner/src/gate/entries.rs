@@ -1,0 +1,56 @@
+//! What an entry must keep besides its edges: its host, its hash and its patch.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use model::PackageName;
+use npm_graph::{Graph, Node, NodeId};
+
+use super::Violation;
+
+pub(super) fn check_entries(before: &Graph, after: &Graph) -> Vec<Violation> {
+    let mut violations = Vec::new();
+    let mut relatives: BTreeMap<&PackageName, Vec<&Node>> = BTreeMap::new();
+    for (id, old) in &before.nodes {
+        if old.patched && !after.nodes.get(id).is_some_and(|new| new.patched) {
+            violations.push(Violation::PatchLost(id.clone()));
+        }
+        if let NodeId::Registry(package) = id {
+            relatives.entry(&package.name).or_default().push(old);
+        }
+    }
+    let hosts: BTreeSet<_> = relatives.values().flatten().map(|node| host(node)).collect();
+    for (id, new) in &after.nodes {
+        let NodeId::Registry(package) = id else { continue };
+        // An entry answers to its former self, else to its package's, else to the whole lockfile.
+        let (keeps_host, keeps_hash) = match (before.nodes.get(id), relatives.get(&package.name)) {
+            (Some(old), _) => (host(old).is_none() || host(old) == host(new), keeps_hash(old, new)),
+            (None, Some(relatives)) => (
+                relatives.iter().any(|old| host(old).is_none() || host(old) == host(new)),
+                new.integrity.is_some() || relatives.iter().any(|old| old.integrity.is_none()),
+            ),
+            (None, None) => (hosts.contains(&None) || hosts.contains(&host(new)), true),
+        };
+        violations.extend((!keeps_host).then(|| Violation::HostChanged(id.clone())));
+        violations.extend((!keeps_hash).then(|| Violation::IntegrityLost(id.clone())));
+    }
+    violations
+}
+
+/// The scheme and host of the entry's address, without credentials.
+fn host(node: &Node) -> Option<(&str, &str)> {
+    let (scheme, rest) = node.resolved.as_ref()?.split_once("://")?;
+    Some((scheme, rest.split('/').next()?.rsplit('@').next()?))
+}
+
+/// An entry may gain hashes, and may trade SHA-1 for a stronger one.
+fn keeps_hash(old: &Node, new: &Node) -> bool {
+    let (old, new) = (hashes(old), hashes(new));
+    let is_weak = |hash: &&str| hash.starts_with("sha1-");
+    old.is_empty()
+        || !new.is_empty()
+            && old.difference(&new).all(|lost| is_weak(lost) && !new.iter().any(is_weak))
+}
+
+fn hashes(node: &Node) -> BTreeSet<&str> {
+    node.integrity.iter().flat_map(|text| text.split_whitespace()).collect()
+}

@@ -1,0 +1,251 @@
+//! Look-ups in the world, which note what is missing from it.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use model::{Advisory, AdvisoryId, Obstacle, PackageId, PackageName, Version};
+use npm_graph::{EdgeKind, NodeId, Override, Packument, Release, Requirement, Spec};
+
+use crate::{Missing, World, ranges};
+
+/// The advisories that affect one release.
+pub(crate) type Flaws<'a> = BTreeSet<&'a AdvisoryId>;
+
+/// Why a change was given up.
+#[derive(Debug, Clone)]
+pub(crate) enum Stop {
+    /// It needs data that the library has noted as missing.
+    Unknown,
+    Blocked(Box<Obstacle>),
+}
+
+impl Stop {
+    pub(crate) fn into_obstacle(self) -> Option<Obstacle> {
+        if let Self::Blocked(obstacle) = self { Some(*obstacle) } else { None }
+    }
+}
+
+impl From<Obstacle> for Stop {
+    fn from(obstacle: Obstacle) -> Self {
+        Self::Blocked(Box::new(obstacle))
+    }
+}
+
+/// A published release, with what the advisories say of it.
+#[derive(Debug)]
+pub(crate) struct Candidate<'a> {
+    pub(crate) version: &'a Version,
+    pub(crate) release: &'a Release,
+    pub(crate) flaws: Flaws<'a>,
+    malware: bool,
+    /// Whether it is above the `latest` tag, so its authors don't yet recommend it.
+    untagged: bool,
+}
+
+/// Reasons to pass over a release when another will do, worst first.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Drawbacks {
+    deprecated: bool,
+    drops_supported_node: bool,
+    untagged: bool,
+}
+
+/// The world, with a memory of what was asked of it.
+pub(crate) struct Library<'a> {
+    pub(crate) world: World<'a>,
+    /// The oldest versions of Node that the project says it runs on.
+    supported_nodes: BTreeSet<Version>,
+    candidates: RefCell<BTreeMap<PackageName, Rc<[Candidate<'a>]>>>,
+    missing: RefCell<Missing>,
+}
+
+impl<'a> Library<'a> {
+    pub(crate) fn new(world: World<'a>) -> Self {
+        let engines = world.project.workspaces.values().filter_map(|own| own.node.as_ref());
+        Self {
+            world,
+            supported_nodes: engines.flat_map(ranges::floors).collect(),
+            candidates: RefCell::default(),
+            missing: RefCell::default(),
+        }
+    }
+
+    /// `answer`, unless a look-up failed on the way to it.
+    pub(crate) fn conclude<T>(&self, answer: T) -> Result<T, Missing> {
+        self.missing.take().unless_any(answer)
+    }
+
+    pub(crate) fn packument(&self, name: &PackageName) -> Option<&'a Packument> {
+        let found = self.world.catalog.of(name);
+        if found.is_none() {
+            self.missing.borrow_mut().packuments.insert(name.clone());
+        }
+        found
+    }
+
+    pub(crate) fn advisories(&self, name: &PackageName) -> Option<&'a [Advisory]> {
+        let found = self.world.advisories.of(name);
+        if found.is_none() {
+            self.missing.borrow_mut().advisories.insert(name.clone());
+        }
+        found
+    }
+
+    pub(crate) fn release(&self, package: &PackageId) -> Option<&'a Release> {
+        self.packument(&package.name)?.releases.get(&package.version)
+    }
+
+    /// What `dependent` publishes as its request for `name`, as a peer or as a dependency.
+    pub(crate) fn declared(
+        &self,
+        dependent: &NodeId,
+        name: &PackageName,
+        kind: EdgeKind,
+    ) -> Option<&'a Spec> {
+        Some(&requirement(self.release(dependent.package()?)?, name, kind)?.spec)
+    }
+
+    pub(crate) fn flaws(&self, package: &PackageId) -> Flaws<'a> {
+        let advisories = self.advisories(&package.name).unwrap_or_default();
+        affecting(advisories, &package.version).map(|advisory| &advisory.id).collect()
+    }
+
+    /// Every release of `name`, lowest first.
+    pub(crate) fn candidates(&self, name: &PackageName) -> Result<Rc<[Candidate<'a>]>, Stop> {
+        if let Some(known) = self.candidates.borrow().get(name) {
+            return Ok(Rc::clone(known));
+        }
+        let (packument, advisories) =
+            self.packument(name).zip(self.advisories(name)).ok_or(Stop::Unknown)?;
+        let candidate = |(version, release)| {
+            let affecting: Vec<_> = affecting(advisories, version).collect();
+            Candidate {
+                version,
+                release,
+                flaws: affecting.iter().map(|advisory| &advisory.id).collect(),
+                malware: affecting.iter().any(|advisory| advisory.malware),
+                untagged: packument.latest.as_ref().is_some_and(|latest| version > latest),
+            }
+        };
+        let candidates: Rc<[_]> = packument.releases.iter().map(candidate).collect();
+        self.candidates.borrow_mut().insert(name.clone(), Rc::clone(&candidates));
+        Ok(candidates)
+    }
+
+    /// Refuses a release that is malicious, or has a flaw that the one it replaces has not.
+    pub(crate) fn vet_flaws(
+        &self,
+        name: &PackageName,
+        candidate: &Candidate<'a>,
+        replaced: Option<&PackageId>,
+    ) -> Result<(), Obstacle> {
+        let had = || replaced.map(|package| self.flaws(package)).unwrap_or_default();
+        if candidate.flaws.is_empty() || !candidate.malware && candidate.flaws.is_subset(&had()) {
+            return Ok(());
+        }
+        Err(Obstacle::WouldAddFinding { package: candidate.id(name) })
+    }
+
+    /// Refuses a release that the gates' Node could no longer run.
+    pub(crate) fn vet_engines(
+        &self,
+        name: &PackageName,
+        candidate: &Candidate<'a>,
+        replaced: Option<&PackageId>,
+    ) -> Result<(), Obstacle> {
+        match (&self.world.policy.node, &candidate.release.node) {
+            (Some(running), Some(node)) if self.drops_node(running, candidate, replaced) => {
+                Err(Obstacle::NeedsNewerNode { release: candidate.id(name), node: node.clone() })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Refuses a release that is too young. One that the registry gives no date for is not.
+    pub(crate) fn vet_age(
+        &self,
+        name: &PackageName,
+        candidate: &Candidate<'a>,
+    ) -> Result<(), Obstacle> {
+        let policy = self.world.policy;
+        let published =
+            candidate.release.published.filter(|_| policy.min_release_age.is_positive());
+        let of_age = published
+            .map(|at| at.checked_add(policy.min_release_age).unwrap_or(jiff::Timestamp::MAX));
+        match of_age {
+            Some(until) if until > policy.now => {
+                Err(Obstacle::TooNew { release: candidate.id(name), until })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn drawbacks(
+        &self,
+        candidate: &Candidate<'a>,
+        replaced: Option<&PackageId>,
+        in_production: bool,
+    ) -> Drawbacks {
+        let drops = |node| self.drops_node(node, candidate, replaced);
+        Drawbacks {
+            deprecated: candidate.release.deprecated,
+            drops_supported_node: in_production && self.supported_nodes.iter().any(drops),
+            untagged: candidate.untagged,
+        }
+    }
+
+    fn drops_node(&self, node: &Version, new: &Candidate<'a>, old: Option<&PackageId>) -> bool {
+        let excludes = |release: &Release| release.node.as_ref().is_some_and(|it| !it.admits(node));
+        excludes(new.release) && !old.and_then(|old| self.release(old)).is_some_and(excludes)
+    }
+
+    /// The project's overrides of `name` that cover a request for `declared`, whoever makes it.
+    pub(crate) fn overrides_of(
+        &self,
+        name: &PackageName,
+        declared: &Spec,
+    ) -> impl Iterator<Item = &'a Override> {
+        self.world.project.overrides.iter().filter(move |rule| {
+            let covered = rule.only.as_ref().zip(declared.range());
+            rule.name == *name && covered.is_none_or(|(only, asked)| only.intersects(asked))
+        })
+    }
+}
+
+impl Candidate<'_> {
+    pub(crate) fn id(&self, name: &PackageName) -> PackageId {
+        PackageId { name: name.clone(), version: self.version.clone() }
+    }
+}
+
+fn affecting<'a>(all: &'a [Advisory], version: &Version) -> impl Iterator<Item = &'a Advisory> {
+    all.iter().filter(move |advisory| advisory.affected.contains(version))
+}
+
+/// The release's request for `name`. Of a peer and a dependency by that name, the one like `kind`.
+pub(crate) fn requirement<'a>(
+    release: &'a Release,
+    name: &PackageName,
+    kind: EdgeKind,
+) -> Option<&'a Requirement> {
+    let named = release.requirements.iter().filter(|requirement| requirement.name == *name);
+    named.min_by_key(|requirement| requirement.kind.is_peer() != kind.is_peer())
+}
+
+/// The package that a dependency called `name` installs.
+pub(crate) fn real_name<'a>(name: &'a PackageName, spec: &'a Spec) -> &'a PackageName {
+    if let Spec::Alias(real, _) = spec { real } else { name }
+}
+
+/// Whether `package` is what a dependency called `name` asks for with `spec`.
+pub(crate) fn satisfies(package: &PackageId, name: &PackageName, spec: &Spec) -> bool {
+    package.name == *real_name(name, spec) && spec.admits(&package.version)
+}
+
+/// Whether `package` is the ancestor that the override's selector names.
+pub(crate) fn is_scope_of(rule: &Override, package: &PackageId) -> bool {
+    rule.parent.as_ref().is_some_and(|(name, versions)| {
+        *name == package.name && versions.as_ref().is_none_or(|it| it.admits(&package.version))
+    })
+}

@@ -1,0 +1,54 @@
+//! What the planner is given, and what it asks for.
+
+use std::collections::BTreeSet;
+
+use jiff::{SignedDuration, Timestamp};
+use model::{AdvisorySet, PackageName, Version};
+use npm_graph::{Catalog, Project};
+
+/// Everything that decides a plan.
+#[derive(Debug, Clone, Copy)]
+pub struct World<'a> {
+    /// The untouched project.
+    pub project: &'a Project,
+    /// The packuments fetched so far.
+    pub catalog: &'a Catalog,
+    /// The advisories looked up so far.
+    pub advisories: &'a AdvisorySet,
+    /// What a move may do.
+    pub policy: &'a Policy,
+}
+
+/// What a move may do.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Policy {
+    /// Whether a package may leave its compatible line.
+    pub allow_major: bool,
+    /// The date that releases' ages are counted to.
+    pub now: Timestamp,
+    /// How old a release must be before it is locked.
+    pub min_release_age: SignedDuration,
+    /// The Node that runs the gates, if it is known.
+    pub node: Option<Version>,
+}
+
+/// Data to fetch before asking again: all that one round could see, so fetch it concurrently.
+#[derive(Debug, Clone, Default, PartialEq, Eq, thiserror::Error)]
+#[error("{} packuments and the advisories of {} packages are needed", packuments.len(), advisories.len())]
+pub struct Missing {
+    /// Packages to add to the catalog. Add an empty packument for one that the registry lacks.
+    pub packuments: BTreeSet<PackageName>,
+    /// Packages whose advisories to look up.
+    pub advisories: BTreeSet<PackageName>,
+}
+
+impl Missing {
+    /// `answer` if nothing was missing. Otherwise it rests on guesses, and is dropped.
+    pub(crate) fn unless_any<T>(self, answer: T) -> Result<T, Self> {
+        if self.packuments.is_empty() && self.advisories.is_empty() {
+            Ok(answer)
+        } else {
+            Err(self)
+        }
+    }
+}
