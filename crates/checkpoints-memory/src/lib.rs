@@ -145,11 +145,12 @@ impl Lease for Handle {
         })
     }
 
-    async fn append(&self, row: &StoredRow) -> Result<(), StoreError> {
+    async fn append(&self, row: &StoredRow, evidence: &Blob) -> Result<(), StoreError> {
         self.with(|record| match record.rows.entry(row.sequence) {
             Entry::Occupied(_) => Err(StoreError::Busy(self.run)),
             Entry::Vacant(place) => {
                 place.insert(row.clone());
+                record.blobs.insert(evidence.digest(), evidence.clone());
                 Ok(())
             }
         })?

@@ -4,14 +4,14 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use checkpoints::StoreError;
+use checkpoints::{Blob, StoreError};
 use ledger::{Memo, StoredHeader, StoredRow};
 use sqlx::query::Query;
 use sqlx::sqlite::{
     SqliteArguments, SqliteConnectOptions, SqliteJournalMode, SqliteRow, SqliteSynchronous,
 };
 use sqlx::{ConnectOptions as _, Connection as _, Row as _, Sqlite, SqliteConnection};
-use vocab::RunId;
+use vocab::{Digest, RunId};
 
 use crate::files::{file_len, sync};
 
@@ -100,7 +100,20 @@ impl Database {
         .await
     }
 
-    pub(crate) async fn append(&mut self, row: &StoredRow) -> Result<(), StoreError> {
+    pub(crate) async fn evidence(&mut self, name: Digest) -> Result<Option<Blob>, StoreError> {
+        let content =
+            sqlx::query_scalar::<_, Vec<u8>>("SELECT content FROM evidence WHERE digest = ?")
+                .bind(name.to_string())
+                .fetch_optional(self.connection(Access::Read).await?)
+                .await;
+        Ok(content.map_err(|error| self.classify(&error))?.map(Blob::new))
+    }
+
+    pub(crate) async fn append(
+        &mut self,
+        row: &StoredRow,
+        evidence: &Blob,
+    ) -> Result<(), StoreError> {
         let insert = sqlx::query(
             "INSERT INTO checkpoints (prior_head, run, transition, sequence, prior_state, \
              next_state, payload, outcome, evidence, attachments, head) \
@@ -117,12 +130,15 @@ impl Database {
         .bind(&row.evidence)
         .bind(&row.attachments)
         .bind(&row.head);
-        self.execute(insert).await
+        let keep = sqlx::query("INSERT OR IGNORE INTO evidence (digest, content) VALUES (?, ?)")
+            .bind(evidence.digest().to_string())
+            .bind(evidence.bytes());
+        self.transact(vec![insert, keep]).await
     }
 
     pub(crate) async fn put_memo(&mut self, memo: &Memo) -> Result<(), StoreError> {
         let upsert = sqlx::query("REPLACE INTO memos (name, value, seal) VALUES (?, ?, ?)");
-        self.execute(upsert.bind(&memo.name).bind(&memo.value).bind(&memo.seal)).await
+        self.transact(vec![upsert.bind(&memo.name).bind(&memo.value).bind(&memo.seal)]).await
     }
 
     /// Makes every row that can be read durable. A killed writer's last one may not be yet, unless
@@ -141,12 +157,19 @@ impl Database {
         rows.and_then(|rows| rows.iter().map(read).collect()).map_err(|error| self.classify(&error))
     }
 
-    async fn execute(
+    async fn transact(
         &mut self,
-        statement: Query<'_, Sqlite, SqliteArguments>,
+        statements: Vec<Query<'_, Sqlite, SqliteArguments>>,
     ) -> Result<(), StoreError> {
-        let done = statement.execute(self.connection(Access::Write).await?).await;
-        done.map(drop).map_err(|error| self.classify(&error))
+        let connection = self.connection(Access::Write).await?;
+        let done = async {
+            let mut transaction = connection.begin_with("BEGIN IMMEDIATE").await?;
+            for statement in statements {
+                statement.execute(&mut *transaction).await?;
+            }
+            transaction.commit().await
+        };
+        done.await.map_err(|error| self.classify(&error))
     }
 
     async fn connection(&mut self, needed: Access) -> Result<&mut SqliteConnection, StoreError> {

@@ -67,11 +67,17 @@ impl<L: Send + Sync> StoredRun for Handle<L> {
     }
 
     async fn blob(&self, name: Digest) -> Result<Option<Blob>, StoreError> {
+        if let Some(evidence) = self.database.lock().await.evidence(name).await? {
+            return Ok(Some(evidence));
+        }
         let blobs = self.blobs.clone();
         unblocked(move || blobs.get(name)).await
     }
 
     async fn hash_blob(&self, name: Digest) -> Result<Option<Digest>, StoreError> {
+        if let Some(evidence) = self.database.lock().await.evidence(name).await? {
+            return Ok(Some(evidence.digest()));
+        }
         let blobs = self.blobs.clone();
         unblocked(move || blobs.hash(name)).await
     }
@@ -86,8 +92,8 @@ impl Lease for Handle<Lock> {
         Ok(())
     }
 
-    async fn append(&self, row: &StoredRow) -> Result<(), StoreError> {
-        self.database_after_blobs().await?.append(row).await
+    async fn append(&self, row: &StoredRow, evidence: &Blob) -> Result<(), StoreError> {
+        self.database_after_blobs().await?.append(row, evidence).await
     }
 
     async fn set_anchor(&self, anchor: &Anchor) -> Result<(), StoreError> {

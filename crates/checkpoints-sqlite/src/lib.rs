@@ -2,8 +2,8 @@
 //!
 //! | Path in the state folder | Holds |
 //! |---|---|
-//! | `runs/<run>/checkpoints.sqlite` | The tables `header`, `checkpoints` and `memos`, in WAL mode with full sync |
-//! | `runs/<run>/blobs/<hex digest>` | One blob |
+//! | `runs/<run>/checkpoints.sqlite` | The tables `header`, `checkpoints`, `evidence` and `memos`, in WAL mode with full sync |
+//! | `runs/<run>/blobs/<hex digest>` | One blob, unless it is a row's evidence |
 //! | `anchors/<run>` | The head anchor |
 //! | `cases/<hex digest of the case>/<run>` | Nothing: the names are the index |
 //! | `staging/<run>` | A run that is being created or removed |

@@ -19,6 +19,11 @@ CREATE TABLE checkpoints (
     head        TEXT NOT NULL
 ) STRICT;
 
+CREATE TABLE evidence (
+    digest  TEXT PRIMARY KEY,
+    content BLOB NOT NULL
+) STRICT, WITHOUT ROWID;
+
 CREATE TABLE memos (
     name  TEXT PRIMARY KEY,
     value BLOB NOT NULL,

@@ -76,8 +76,10 @@ pub trait Lease: StoredRun {
     /// Stores a blob, unless it is there intact. It is durable before any later row or memo is.
     async fn put_blob(&self, blob: &Blob) -> Result<(), StoreError>;
 
-    /// Durably adds a row. A second row at one sequence number is `Busy`.
-    async fn append(&self, row: &StoredRow) -> Result<(), StoreError>;
+    /// Durably adds a row and its evidence, which every row has, so that one sync can cover both.
+    ///
+    /// A second row at one sequence number is `Busy`.
+    async fn append(&self, row: &StoredRow, evidence: &Blob) -> Result<(), StoreError>;
 
     /// Replaces the anchor. A crash may lose it, but never tears it or leaves it without its rows.
     async fn set_anchor(&self, anchor: &Anchor) -> Result<(), StoreError>;

@@ -136,12 +136,15 @@ pub async fn a_reader_sees_each_write_as_it_was_given(store: &dyn CheckpointStor
     for _ in 0..11 {
         let row = row_after(tip, "evidence");
         tip = row.tip();
-        lease.append(&row.to_stored()).await.unwrap();
+        lease.append(&row.to_stored(), &Blob::new("evidence")).await.unwrap();
         lease.set_anchor(&Anchor::at(&KEY, &tip)).await.unwrap();
         rows.push(row.to_stored());
         assert_eq!(reader.rows().await.unwrap(), rows);
         assert_eq!(reader.anchor().await.unwrap(), Anchor::at(&KEY, &tip));
     }
+    let evidence = Blob::new("evidence");
+    assert_eq!(reader.hash_blob(evidence.digest()).await.unwrap(), Some(evidence.digest()));
+    assert_eq!(reader.blob(evidence.digest()).await.unwrap(), Some(evidence));
     for blob in [Blob::new(""), Blob::new("twice"), Blob::new("twice")] {
         lease.put_blob(&blob).await.unwrap();
         assert_eq!(reader.blob(blob.digest()).await.unwrap(), Some(blob));
@@ -153,13 +156,16 @@ pub async fn a_reader_sees_each_write_as_it_was_given(store: &dyn CheckpointStor
     assert_eq!(reader.memos().await.unwrap(), [memo("B", b""), memo("a", b"\0\xff")]);
 }
 
-/// The store itself keeps a chain from forking.
+/// The store itself keeps a chain from forking, and a refusal does not hold up later writes.
 pub async fn a_second_row_at_one_sequence_is_refused(store: &dyn CheckpointStore) {
     let lease = store.create(genesis(1, None)).await.unwrap();
     let [first, second] = ["first", "second"].map(|it| row_after(start(id(1)), it).to_stored());
-    lease.append(&first).await.unwrap();
-    assert!(matches!(lease.append(&second).await, Err(StoreError::Busy(_))));
+    lease.append(&first, &Blob::new("first")).await.unwrap();
+    assert!(matches!(lease.append(&second, &Blob::new("second")).await, Err(StoreError::Busy(_))));
     assert_eq!(lease.rows().await.unwrap(), [first]);
+
+    lease.put_memo(&memo("after", b"")).await.unwrap();
+    assert_eq!(store.read(id(1)).await.unwrap().memos().await.unwrap(), [memo("after", b"")]);
 }
 
 /// Creation leases the run, and a drop frees it at once.
@@ -177,14 +183,18 @@ pub async fn a_run_has_one_lease_at_a_time(store: &dyn CheckpointStore) {
 pub async fn a_cancelled_append_never_lands_after_its_lease(store: &dyn CheckpointStore) {
     let lease = store.create(genesis(1, None)).await.unwrap();
     let first = row_after(start(id(1)), "first");
-    lease.append(&first.to_stored()).await.unwrap();
+    lease.append(&first.to_stored(), &Blob::new("first")).await.unwrap();
     let cancelled = row_after(first.tip(), "cancelled").to_stored();
-    let _ = lease.append(&cancelled).as_mut().poll(&mut Context::from_waker(Waker::noop()));
+    let _ = lease
+        .append(&cancelled, &Blob::new("cancelled"))
+        .as_mut()
+        .poll(&mut Context::from_waker(Waker::noop()));
     drop(lease);
 
     let lease = store.lease(id(1)).await.unwrap();
     let seen = lease.rows().await.unwrap();
-    let appended = lease.append(&row_after(first.tip(), "next").to_stored()).await;
+    let appended =
+        lease.append(&row_after(first.tip(), "next").to_stored(), &Blob::new("next")).await;
     assert_eq!(appended.is_err(), seen.contains(&cancelled));
 }
 
@@ -194,7 +204,7 @@ pub async fn runs_share_nothing(store: &dyn CheckpointStore) {
     let other = store.create(genesis(2, None)).await.unwrap();
     let row = row_after(start(id(1)), "evidence");
     one.put_blob(&Blob::new("private")).await.unwrap();
-    one.append(&row.to_stored()).await.unwrap();
+    one.append(&row.to_stored(), &Blob::new("evidence")).await.unwrap();
     one.set_anchor(&Anchor::at(&KEY, &row.tip())).await.unwrap();
     one.put_memo(&memo("name", b"value")).await.unwrap();
 

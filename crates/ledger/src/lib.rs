@@ -54,8 +54,10 @@
 //!
 //! ## Blobs and memos
 //!
-//! A blob is named by the unkeyed BLAKE3 of its bytes, and is durable before the header or row that
-//! names it. A memo is a `name`, a `value` and their `seal`. Memos stand outside the chain: those
+//! A blob is named by the unkeyed BLAKE3 of its bytes, and is durable no later than the header or
+//! row that names it.
+//!
+//! A memo is a `name`, a `value` and their `seal`. Memos stand outside the chain: those
 //! named `task/…` are the task class's, and `receipt/<head>` records the delivery of that row.
 
 mod anchor;

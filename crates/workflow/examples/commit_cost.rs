@@ -1,7 +1,7 @@
 //! Measures a checkpoint commit against a bare durable SQLite insert, on the disk of `TMPDIR`.
 //!
-//! A commit here is a whole turn of the loop: redact and store new evidence, append the row, move
-//! the anchor and read the evidence back. Run it with
+//! A commit here is a whole turn of the loop: redact and store new evidence, append the row and
+//! move the anchor. Run it with
 //! `cargo run --release -p workflow --example commit_cost`.
 
 #![expect(clippy::print_stdout, reason = "the figures are this program's output")]
@@ -17,8 +17,9 @@ use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqliteSynchronous};
 use vocab::ReasonId;
 use workflow::{Engine, Error, NewRun, Node, Step, TaskClass, Transition};
 
-const WRITES: u32 = 200;
-const PAIRS: usize = 9;
+/// About as many rows as a long run has.
+const WRITES: u32 = 30;
+const PAIRS: usize = 41;
 const PAYLOAD_BYTES: usize = 600;
 
 type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
@@ -79,6 +80,6 @@ async fn main() -> Outcome<()> {
     }
     pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
     let (ratio, commit, insert) = pairs[PAIRS / 2];
-    println!("median of {PAIRS} pairs: commit {commit:.0?}, insert {insert:.0?}, ratio {ratio:.2}");
+    println!("median of {PAIRS} pairs: commit {commit:.2?}, insert {insert:.2?}, ratio {ratio:.2}");
     Ok(())
 }

@@ -39,9 +39,10 @@ impl Run {
                 Ok(returned) => returned?.or_else(|flaw| defect("bad_transition", flaw)),
                 Err(panic) => defect("panic", panic_message(&*panic)),
             }?;
+            let stored = draft.evidence.clone();
             let row = self.commit(draft).await?;
             // Going on from the stored bytes makes a resumed run equal to one never killed.
-            history.push(self.entry(&row).await?);
+            history.push(self.entry(row, &stored)?);
             // A cancellation can land between two rows, even if store and nodes never wait.
             tokio::task::yield_now().await;
         }

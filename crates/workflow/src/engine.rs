@@ -64,7 +64,10 @@ pub struct Engine {
 impl Engine {
     /// Touches nothing: the state folder and its key are made with the first run.
     pub fn new(state_dir: impl Into<PathBuf>, store: Arc<dyn CheckpointStore>) -> Self {
-        Self { state_dir: state_dir.into(), store, key: None, observer: None }
+        // Paths in a run are handed to processes that work in other folders.
+        let state_dir = state_dir.into();
+        let state_dir = std::path::absolute(&state_dir).unwrap_or(state_dir);
+        Self { state_dir, store, key: None, observer: None }
     }
 
     /// Seals with `key`, and neither reads nor makes a key file.

@@ -1,5 +1,6 @@
 //! A verified run that this process alone may write.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::Deref;
 use std::path::PathBuf;
@@ -79,10 +80,15 @@ impl Run {
     /// Stores the blobs, then the row, then what follows from the row.
     pub(crate) async fn commit(&mut self, draft: Draft) -> Result<Row, Error> {
         let row = self.tip().extend(&self.key, draft.change).expect("callers check the edge");
+        // A blob that a row names is durable already, and must never be written over.
+        let mut stored: BTreeSet<_> = self.rows.iter().flat_map(|row| row.change.blobs()).collect();
         for blob in &draft.blobs {
-            self.put_blob(blob).await?;
+            if stored.insert(blob.digest()) {
+                self.put_blob(blob).await?;
+            }
         }
-        self.lease.append(&row.to_stored()).await.map_err(|error| self.failed(error))?;
+        let appended = self.lease.append(&row.to_stored(), &draft.evidence).await;
+        appended.map_err(|error| self.failed(error))?;
         self.view.rows.push(row.clone());
         self.settle().await?;
         if let Some(observer) = &self.observer {

@@ -108,9 +108,10 @@ impl Review {
     }
 }
 
-/// A change with the content of every blob that no earlier row names.
+/// A change with the content of its evidence, and of the other blobs that it brings.
 pub(crate) struct Draft {
     pub(crate) change: Change,
+    pub(crate) evidence: Blob,
     pub(crate) blobs: Vec<Blob>,
 }
 
@@ -123,7 +124,7 @@ impl Draft {
     ) -> serde_json::Result<Self> {
         let evidence = Blob::new(redact::round_trip(evidence)?.0);
         let change = Change { next, outcome, evidence: evidence.digest(), attachments: Vec::new() };
-        Ok(Self { change, blobs: vec![evidence] })
+        Ok(Self { change, evidence, blobs: Vec::new() })
     }
 
     /// The change that a node asks for after `rows`, or what is wrong with it.
@@ -132,7 +133,7 @@ impl Draft {
         rows: &[Row],
     ) -> Result<Self, String> {
         let Transition { next, outcome, evidence, attachments: mut blobs } = transition;
-        let (evidence, _) = redact::round_trip(&Evidence::Task(evidence))
+        let (json, _) = redact::round_trip(&Evidence::Task(evidence))
             .map_err(|error| format!("the evidence cannot be stored and read back: {error}"))?;
 
         let attachments = blobs.iter().map(Blob::digest).collect();
@@ -141,7 +142,8 @@ impl Draft {
             blobs.push(blob);
             digest
         };
-        let evidence = keep(Blob::new(evidence));
+        let content = Blob::new(json);
+        let evidence = content.digest();
         let next = match next {
             Next::NeedsPlan => State::NeedsPlan { ruled_out: Some(evidence) },
             Next::PlanReady => State::PlanReady { plan: evidence },
@@ -161,7 +163,11 @@ impl Draft {
                 State::FailedUnrecoverable { reason: outcome.clone(), report: report.map(keep) }
             }
         };
-        Ok(Self { change: Change { next, outcome, evidence, attachments }, blobs })
+        Ok(Self {
+            change: Change { next, outcome, evidence, attachments },
+            evidence: content,
+            blobs,
+        })
     }
 }
 

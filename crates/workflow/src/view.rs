@@ -99,7 +99,7 @@ impl RunView {
         self.check_task::<T>()?;
         let mut history = Vec::with_capacity(self.rows.len());
         for row in &self.rows {
-            history.push(self.entry(row).await?);
+            history.push(self.entry(row.clone(), &self.blob(row.change.evidence).await?)?);
         }
         Ok(history)
     }
@@ -128,9 +128,12 @@ impl RunView {
         self.rows.last().map_or(self.genesis, Row::tip)
     }
 
-    pub(crate) async fn entry<E: DeserializeOwned>(&self, row: &Row) -> Result<Entry<E>, Error> {
-        let stored = self.blob(row.change.evidence).await?;
-        Ok(Entry { row: row.clone(), evidence: self.decode(stored.bytes())? })
+    pub(crate) fn entry<E: DeserializeOwned>(
+        &self,
+        row: Row,
+        evidence: &Blob,
+    ) -> Result<Entry<E>, Error> {
+        Ok(Entry { row, evidence: self.decode(evidence.bytes())? })
     }
 
     pub(crate) fn memos(&self) -> MutexGuard<'_, BTreeMap<String, Vec<u8>>> {

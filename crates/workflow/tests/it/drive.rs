@@ -105,6 +105,39 @@ async fn reports_are_redacted_and_patches_are_verbatim() {
     assert_eq!(files, ["[redacted]", &credential(), "[redacted]"]);
 }
 
+mod letters {
+    vocab::identifier!(Letters, |text| if text.contains('[') {
+        Err("no brackets")
+    } else {
+        Ok(())
+    });
+}
+
+#[tokio::test]
+async fn evidence_that_redaction_breaks_is_never_committed() {
+    use letters::Letters;
+
+    /// Its evidence is valid as given, and invalid once masked.
+    struct Brittle;
+
+    #[async_trait]
+    impl TaskClass for Brittle {
+        const NAME: &'static str = Script::NAME;
+        type Options = String;
+        type Evidence = Letters;
+        type Fault = Error;
+
+        async fn step(&self, _: Step<'_, Self>) -> Result<Transition<Letters>, Error> {
+            Ok(Transition::plan_ready(ok(), credential().parse().unwrap()))
+        }
+    }
+
+    let (engine, _state) = engine();
+    let run = engine.create(new_run()).await.unwrap().drive(&Brittle).await.unwrap();
+    assert_eq!(chain(&run), "failed_unrecoverable");
+    assert_eq!(run.rows()[0].change.outcome.as_str(), "bad_transition");
+}
+
 struct Stall(Notify);
 
 #[async_trait]

@@ -8,8 +8,8 @@ use workflow::{Entry, StateKind};
 
 use crate::state::{PASSING, StateDir};
 
-const RUN: &str = "01MAQA33R2H951ZPSW5WSNEE8D";
-const HEAD: &str = "blake3:5468481d9562ef5b6675d45d48bb37fa3aebcea5731cbb7cc0a9985346836cb6";
+const RUN: &str = "01MAQA9GV2MWK1MTZV2Z9NG0ZV";
+const HEAD: &str = "blake3:c32f5b08209ab7d71c345b84fe894d217990af8884ba6e802f2aae3b7113084e";
 
 /// A copy of the stored run, as `eventful_run` made it.
 pub(crate) fn stored_run() -> (StateDir, RunId) {

@@ -46,6 +46,7 @@ async fn an_edit_to_any_column_is_refused() {
         ("header", "true", "header was changed"),
         ("checkpoints", "sequence = 1", "row 1 "),
         ("checkpoints", "sequence = 9", "row 9 "),
+        ("evidence", "digest = (SELECT min(digest) FROM evidence)", "blob blake3:"),
         ("memos", "name = 'task/probe'", "memo `task/probe"),
     ] {
         for (column, kind) in columns(table).await {
@@ -103,6 +104,7 @@ async fn a_database_of_another_shape_is_refused() {
         ("DELETE FROM header", "0 headers"),
         ("INSERT INTO header SELECT * FROM header", "2 headers"),
         ("DROP TABLE checkpoints", "no such table"),
+        ("DELETE FROM evidence", "is missing"),
         ("DROP TABLE memos", "no such table"),
         ("ALTER TABLE checkpoints DROP COLUMN outcome", "outcome"),
         ("UPDATE checkpoints SET outcome = CAST(x'ff' AS TEXT)", "outcome"),
@@ -177,7 +179,7 @@ async fn a_junk_empty_or_missing_file_is_refused() {
     let (state, run) = stored_run();
     let blobs = fs_err::read_dir(state.file(run, "blobs")).unwrap();
     let mut files: Vec<_> = blobs.map(|entry| (entry.unwrap().path(), "blob blake3:")).collect();
-    assert!(files.len() > 5);
+    assert_eq!(files.len(), 5, "snapshot, patch, log, hand-off and report");
     files.push((state.file(run, "checkpoints.sqlite"), "checkpoints.sqlite"));
     files.push((state.anchor(run), "anchors"));
 
