@@ -23,10 +23,7 @@ impl Patterns {
         for pattern in patterns {
             let glob = pattern.trim_start_matches('!');
             let excludes = (pattern.len() - glob.len()) % 2 == 1;
-            all.extend(expand_braces(glob).iter().map(|glob| Pattern {
-                excludes,
-                parts: follow("", glob).split('/').map(str::to_owned).collect(),
-            }));
+            all.extend(expand_braces(glob).iter().map(|glob| Pattern::new(glob, excludes)));
         }
         all.retain(|pattern| !matches!(pattern.parts[0].as_str(), "" | ".."));
         Self(all)
@@ -81,8 +78,24 @@ impl Patterns {
 }
 
 impl Pattern {
+    fn new(glob: &str, excludes: bool) -> Self {
+        let mut parts: Vec<_> = follow("", glob).split('/').map(str::to_owned).collect();
+        parts.dedup_by(|a, b| a == "**" && b == "**");
+        Self { excludes, parts }
+    }
+
     fn matches(&self, names: &[&str]) -> bool {
-        wildcard(&self.parts, names, |part| part == "**", |part, name| name_matches(part, name))
+        // Not even `**` includes a hidden folder.
+        let is_visible = |name: &&str| {
+            !name.starts_with('.') || self.parts.iter().any(|part| name_matches(part, name))
+        };
+        (self.excludes || names.iter().all(is_visible))
+            && wildcard(
+                &self.parts,
+                names,
+                |part| part == "**",
+                |part, name| name_matches(part, name),
+            )
     }
 }
 

@@ -30,11 +30,13 @@ pub(crate) struct Manifests {
     pub by_folder: BTreeMap<Arc<str>, Value<'static>>,
     /// `pnpm-workspace.yaml` or `.yarnrc.yml`, if the project's manager reads it.
     pub settings: Value<'static>,
+    /// Whether the root has a pnpm hook, which may rewrite any manifest as pnpm reads it.
+    pub has_pnpmfile: bool,
 }
 
 impl Manifests {
     pub(crate) fn none() -> Self {
-        Self { by_folder: BTreeMap::new(), settings: Value::Null }
+        Self { by_folder: BTreeMap::new(), settings: Value::Null, has_pnpmfile: false }
     }
 
     /// Finds the members as the manager of `lockfile` does.
@@ -62,6 +64,8 @@ impl Manifests {
     }
 
     fn gather_pnpm(&mut self, files: &dyn Files, lockfile: &Lockfile<'_>) -> Result<(), ReadError> {
+        let is_hook = |file: &String| matches!(file.as_str(), ".pnpmfile.cjs" | "pnpmfile.js");
+        self.has_pnpmfile = files::list(files, "")?.files.iter().any(is_hook);
         let Some(settings) = read_tree(files, PNPM_WORKSPACE, yaml::parse)? else { return Ok(()) };
         let locked: BTreeSet<_> = lockfile.importers().collect();
         let patterns = pnpm_patterns(&settings);

@@ -32,8 +32,8 @@ pub(super) fn read(
     members.entry("".into()).or_insert(&Value::Null);
     for (folder, recorded) in &members {
         let current = context.manifest(folder).unwrap_or(recorded);
-        compare(folder, recorded, current, context, builder);
-        packages.push((builder.workspace(folder, 0), manifest::dependencies(current)));
+        let dependencies = compare(folder, recorded, current, context, builder);
+        packages.push((builder.workspace(folder, 0), dependencies));
     }
 
     let mut provided = BTreeMap::<_, BTreeMap<_, _>>::new();
@@ -77,33 +77,37 @@ fn link_peers(
 }
 
 /// Berry records each workspace's requests, and an immutable install refuses any difference.
-fn compare(
+///
+/// Returns the dependencies of `current`, each with the request that was locked for it.
+fn compare<'a>(
     folder: &str,
     recorded: &Value<'_>,
-    current: &Value<'_>,
+    current: &'a Value<'_>,
     context: Context<'_>,
     builder: &mut Builder,
-) {
+) -> Vec<Declared<'a>> {
     let (mut before, now) = (manifest::declarations(recorded), manifest::declarations(current));
     before.retain(|it| !it.kind.is_peer());
-    for same_name in now.chunk_by(|a, b| a.name == b.name).filter(|it| !it[0].kind.is_peer()) {
-        let name = same_name[0].name;
-        let matches = |old: &Declared<'_>| {
-            let plain = |spec| bare(context.manifests.through_catalog(name, spec));
-            same_name.iter().any(|it| plain(it.spec) == plain(old.spec))
-        };
-        match importers::named(&before, name) {
+    let mut dependencies = Vec::new();
+    for same_name in now.chunk_by(|a, b| a.name == b.name) {
+        let mut declared = same_name[0];
+        let plain = |spec| bare(context.manifests.through_catalog(declared.name, spec));
+        match importers::named(&before, declared.name) {
+            _ if declared.kind.is_peer() => {}
             [] => {
                 let from = builder.workspace(folder, 0);
-                builder.unlocked(from, name);
+                builder.unlocked(from, declared.name);
             }
-            [old, ..] if !matches(old) && !context.is_overridden(name) => {
-                builder.drift(importers::changed(folder, same_name[0], bare(old.spec)));
-            }
-            _ => {}
+            [old, ..] => match same_name.iter().find(|it| plain(it.spec) == plain(old.spec)) {
+                Some(locked) => declared.spec = locked.spec,
+                None if context.is_overridden(declared.name) => {}
+                None => builder.drift(importers::changed(folder, declared, bare(old.spec))),
+            },
         }
+        dependencies.push(declared);
     }
     importers::note_undeclared(folder, &before, &now, builder);
+    dependencies
 }
 
 fn add_package(entry: &Entry<'_>, builder: &mut Builder) -> Result<Handle, Flaw> {

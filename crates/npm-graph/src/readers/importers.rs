@@ -66,7 +66,7 @@ impl<'a> Context<'a> {
         let now = manifest::declarations(current);
         for same_name in now.chunk_by(|a, b| a.name == b.name) {
             let Declared { name, kind, spec } = same_name[0];
-            let declared =
+            let mut declared =
                 Declared { name, kind, spec: self.manifests.through_catalog(name, spec) };
             let target = resolve(name);
             let was = named(&before, name);
@@ -78,20 +78,28 @@ impl<'a> Context<'a> {
                     && ((kind == EdgeKind::Optional && !unchanged)
                         || (kind == EdgeKind::Peer && was.is_empty())) =>
                 {
-                    builder.unlocked(from, name)
+                    builder.unlocked(from, name);
                 }
-                Some(NodeId::Workspace(member)) => {
-                    if !unchanged && !kind.is_peer() && self.is_outside(member, declared.spec) {
-                        let locked = format!("workspace:{member}");
-                        builder.drift(changed(folder, declared, &locked));
-                    }
+                Some(NodeId::Workspace(member))
+                    if !unchanged && !kind.is_peer() && self.is_outside(member, declared.spec) =>
+                {
+                    let locked = format!("workspace:{member}");
+                    builder.drift(changed(folder, declared, &locked));
                 }
-                Some(id) if !kind.is_peer() && !self.is_overridden(name) => {
-                    let fits = |it: &Declared<'_>| {
-                        let spec = self.manifests.through_catalog(name, it.spec);
-                        serves(id, name, spec).unwrap_or(unchanged || was.is_empty())
-                    };
-                    if !same_name.iter().any(fits) {
+                Some(id)
+                    if !matches!(id, NodeId::Workspace(_))
+                        && !kind.is_peer()
+                        && !self.is_overridden(name) =>
+                {
+                    let mut specs = same_name
+                        .iter()
+                        .filter(|it| !it.kind.is_peer())
+                        .map(|it| self.manifests.through_catalog(name, it.spec));
+                    if let Some(spec) =
+                        specs.find(|it| serves(id, name, it).unwrap_or(unchanged || was.is_empty()))
+                    {
+                        declared.spec = spec;
+                    } else {
                         let locked = id.to_string();
                         builder.drift(changed(folder, declared, &locked));
                     }

@@ -75,7 +75,7 @@ pub(super) fn read(
             match (dependency.kind, target) {
                 (EdgeKind::Dev, None) => {}
                 (_, None) if is_complete && !is_bundled(&entry.value, dependency.name) => {
-                    builder.require(from, dependency, None)
+                    builder.require(from, dependency, None);
                 }
                 _ => builder.allow(from, dependency, target),
             }

@@ -129,7 +129,8 @@ fn add_package(entry: &Entry<'_>, major: u32, builder: &mut Builder) -> Result<H
     let resolution = package.get("resolution");
     let (key, suffix) = split_suffix(&entry.key);
     let resolved = resolution.get("tarball").text();
-    let stated_name = package.get("name").text();
+    // pnpm states both or neither.
+    let stated_name = package.get("version").text().and(package.get("name").text());
     let (keyed_name, origin) = match major {
         ..=6 => release_in_path(key).filter(|(name, _)| stated_name.is_none_or(|it| it == *name)),
         _ => split_descriptor(key),
@@ -141,7 +142,7 @@ fn add_package(entry: &Entry<'_>, major: u32, builder: &mut Builder) -> Result<H
     let id = match is_version.then_some(origin).or_else(|| source::tarball_version(resolved?, name))
     {
         Some(version) => NodeId::Registry(builder.release(name, version, entry.line)?),
-        None => builder.foreign(name, origin),
+        None => builder.foreign(package.get("name").text().unwrap_or(name), origin),
     };
     let integrity = resolution.get("integrity").text();
     let patched = package.get("patched").is_true() || suffix.starts_with("(patch_hash=");

@@ -147,7 +147,9 @@ impl Linker<'_> {
                     };
                     let is_same = same_name.iter().any(|it| through(it.spec) == locked)
                         || (manifest::catalog_of(locked).is_some() && is_served());
-                    if !is_same && !kind.is_peer() && !self.may_be_rewritten(name) {
+                    // A hook may rewrite a range, but so may a person: believe it only while the range holds.
+                    let is_rewritten = self.is_overridden(name) || (self.has_hook() && is_served());
+                    if !is_same && !kind.is_peer() && !is_rewritten {
                         builder.drift(importers::changed(folder, declared, locked));
                     }
                     self.follow(from, folder, declared, old.reference, builder);
@@ -205,11 +207,11 @@ impl Linker<'_> {
     }
 
     fn has_hook(&self) -> bool {
-        !self.lock.get("pnpmfileChecksum").is_null()
+        self.context.manifests.has_pnpmfile || !self.lock.get("pnpmfileChecksum").is_null()
     }
 
-    fn may_be_rewritten(&self, name: &str) -> bool {
-        self.has_hook() || self.overrides.iter().any(|it| it.name.as_str() == name)
+    fn is_overridden(&self, name: &str) -> bool {
+        self.overrides.iter().any(|it| it.name.as_str() == name)
     }
 
     fn may_be_removed(&self, name: &str) -> bool {
