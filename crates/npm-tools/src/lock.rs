@@ -1,0 +1,171 @@
+//! Makes a project's manifests and lockfile say what a [`Blueprint`] says.
+//!
+//! No manager has a command that moves one copy to one version. So lockmend writes a lockfile with
+//! the planned versions itself, the seed, and runs the manager once to check and complete it. What
+//! the manager changed for reasons of its own is then put back.
+
+mod bun;
+mod change;
+mod document;
+mod draft;
+mod error;
+mod installed;
+mod npm;
+mod overrides;
+mod pnpm;
+mod published;
+mod ranges;
+mod seed;
+mod tree;
+mod yarn;
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use futures::{StreamExt, TryStreamExt, stream};
+use npm_graph::{Blueprint, Format, Override, Project};
+
+use self::change::Change;
+use self::document::{Encoding, plain};
+use self::draft::{Draft, PNPM_WORKSPACE, YARNRC, manifest_of};
+pub use self::error::{LockError, Refusal};
+use self::installed::Installed;
+use self::published::Releases;
+use self::seed::Inputs;
+use crate::{Error, Invocation, PackageManager, Registry, files};
+
+const MANIFESTS_AT_ONCE: usize = 16;
+
+/// Writes changes into copies of one project.
+///
+/// Each operation takes a fresh copy of `before`, and returns the paths in it that it changed,
+/// added or removed. The manager has the last word, so read the copy again to see what it says.
+#[derive(Clone, Copy)]
+pub struct Locker<'a> {
+    /// The project's manager.
+    pub manager: &'a PackageManager,
+    /// Its registries.
+    pub registry: &'a Registry,
+    /// The project as it is.
+    pub before: &'a Project,
+}
+
+impl Locker<'_> {
+    /// Makes `copy` lock the graph of `blueprint`, with its ranges and its overrides.
+    pub async fn write(
+        self,
+        copy: &Path,
+        blueprint: &Blueprint,
+    ) -> Result<BTreeSet<String>, LockError> {
+        self.apply(copy, Change { before: self.before, blueprint, pruned: &[] }).await
+    }
+
+    /// Removes some of the project's overrides from `copy`, and keeps every locked version.
+    ///
+    /// Where one was still needed, the manager moves the packages that it held.
+    pub async fn prune(
+        self,
+        copy: &Path,
+        overrides: &[Override],
+    ) -> Result<BTreeSet<String>, LockError> {
+        let graph = self.before.graph.clone();
+        let blueprint = &Blueprint { graph, ranges: Vec::new(), overrides: Vec::new() };
+        self.apply(copy, Change { before: self.before, blueprint, pruned: overrides }).await
+    }
+
+    async fn apply(self, copy: &Path, change: Change<'_>) -> Result<BTreeSet<String>, LockError> {
+        let Project { lockfile, format, .. } = *self.before;
+        let found = self.manifests(copy)?;
+        let mut draft = found.clone();
+        let raised = ranges::raise(&mut draft, format, &change.blueprint.ranges)?;
+        let overrides = overrides::write(&mut draft, change, self.manager.version().major())?;
+        let releases = self.releases(change).await?;
+        let saved = read(copy, lockfile)?.unwrap_or_default();
+        let inputs = Inputs {
+            change,
+            original: &plain(&saved),
+            draft: &draft,
+            raised: &raised,
+            overrides: &overrides,
+            releases: &releases,
+        };
+        let seed = inputs.seed()?;
+        save_all(copy, &draft)?;
+        fs_err::write(copy.join(lockfile), &seed)?;
+
+        let installed = Installed::in_copy(copy, format)?;
+        let ran = self.manager.invoke(copy, &self.invocation(&installed)).await?;
+        // bun passes when it has thrown the lockfile away.
+        if !ran.passed() || ran.log().contains("Ignoring lockfile") {
+            return Err(Refusal::Manager(ran).into());
+        }
+
+        let written = plain(&read(copy, lockfile)?.unwrap_or_default());
+        let result = Encoding::of(&saved).apply(&inputs.tidy(&seed, &written)?);
+        fs_err::write(copy.join(lockfile), &result)?;
+        // Berry prints manifests again in its own style.
+        save_all(copy, &draft)?;
+
+        let edited = draft.0.into_iter().filter(|(file, text)| found.0.get(file) != Some(text));
+        let mut paths: BTreeSet<_> = edited.map(|(file, _)| file).collect();
+        paths.extend((result != saved).then(|| lockfile.to_owned()));
+        paths.extend(installed.changes(&Installed::in_copy(copy, format)?));
+        Ok(paths)
+    }
+
+    /// The files that hold ranges and overrides.
+    fn manifests(self, copy: &Path) -> Result<Draft, LockError> {
+        let settings = match self.before.format {
+            Format::Pnpm(..) => Some(PNPM_WORKSPACE.to_owned()),
+            Format::YarnBerry(_) => Some(YARNRC.to_owned()),
+            _ => None,
+        };
+        let files = self.before.workspaces.keys().map(|folder| manifest_of(folder)).chain(settings);
+        let texts = files.map(|file| read(copy, &file).map(|text| (file, text)));
+        Ok(Draft(texts.collect::<Result<_, _>>()?))
+    }
+
+    async fn releases(self, change: Change<'_>) -> Result<Releases, Error> {
+        let fetches: Vec<_> =
+            (change.arrivals().cloned())
+                .map(|package| async move {
+                    self.registry.manifest(&package).await.map(|it| (package, it))
+                })
+                .collect();
+        let mut releases = stream::iter(fetches).buffered(MANIFESTS_AT_ONCE).try_collect().await?;
+        published::keep_hosts(&mut releases, &self.before.graph);
+        Ok(releases)
+    }
+
+    /// Only an install brings a committed loader and cache up to date.
+    fn invocation(self, installed: &Installed) -> Invocation {
+        if installed.is_empty() || self.manager.version().major() < 3 {
+            Invocation::lock()
+        } else {
+            Invocation::new(["install", "--mode=skip-build"])
+        }
+    }
+}
+
+/// A file of the copy, which must not be a link: what is written there would land elsewhere.
+fn read(copy: &Path, file: &str) -> Result<Option<String>, LockError> {
+    let path = copy.join(file);
+    let Some(bytes) = files::read_bounded(&path, npm_graph::MAX_FILE_BYTES)? else {
+        return Ok(None);
+    };
+    if !fs_err::canonicalize(&path)?.starts_with(fs_err::canonicalize(copy)?) {
+        return Err(Refusal::malformed(file, "it is a link that leads out of the project").into());
+    }
+    Ok(Some(String::from_utf8(bytes).map_err(|error| Refusal::malformed(file, error))?))
+}
+
+fn save_all(copy: &Path, draft: &Draft) -> Result<(), LockError> {
+    for (file, text) in &draft.0 {
+        match text {
+            _ if read(copy, file)? == *text => {}
+            Some(text) => fs_err::write(copy.join(file), text)?,
+            None => files::remove(&copy.join(file))?,
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,220 @@
+//! Adds and removes overrides, in each manager's own notation and place.
+
+use model::PackageId;
+use npm_graph::{Edge, Format, NewOverride, NodeId, Spec};
+
+use super::Refusal;
+use super::change::{Change, is_peer, reachable, target};
+use super::document::{Fields, Mapping, Value};
+use super::draft::{Draft, MANIFEST, PNPM_WORKSPACE};
+
+/// A file, and the path of a mapping of overrides in it.
+type Place = (&'static str, &'static [&'static str]);
+
+const OVERRIDES: Place = (MANIFEST, &["overrides"]);
+const RESOLUTIONS: Place = (MANIFEST, &["resolutions"]);
+const PNPM_MANIFEST: Place = (MANIFEST, &["pnpm", "overrides"]);
+const PNPM_SETTINGS: Place = (PNPM_WORKSPACE, &["overrides"]);
+
+/// The first `bun.lock` that can hold a nested override.
+const BUN_NESTING: u32 = 3;
+
+/// One override that was written or removed.
+pub(super) struct Written {
+    /// Its keys, from the mapping of overrides down.
+    pub(super) keys: Vec<String>,
+    /// Its spec, or `None` if it was removed.
+    pub(super) spec: Option<String>,
+}
+
+/// Removes the pruned overrides and adds the new ones, for a manager of this `major` version.
+pub(super) fn write(
+    draft: &mut Draft,
+    change: Change<'_>,
+    major: u64,
+) -> Result<Vec<Written>, Refusal> {
+    let places = places(change.before.format, major);
+    let mut written = Vec::new();
+    for pruned in change.pruned {
+        let keys = remove(draft, places, &pruned.selector)?;
+        written.push(Written { keys, spec: None });
+    }
+    for added in &change.blueprint.overrides {
+        let (file, base) = place_in_use(draft, places)?;
+        let scope = Scope { change, added };
+        let keys = scope
+            .keys(base)
+            .map_err(|reason| Refusal::Unscopable { added: Box::new(added.clone()), reason })?;
+        let path = joined(base, &keys);
+        // npm moves a package's own override under `.` once it has overrides of its dependencies.
+        let above = &path[..path.len() - 1];
+        if let Some(Value::String(own)) = draft.read(file)?.at(above) {
+            draft.set(file, &[above, &["."]].concat(), own)?;
+        }
+        let spec = spec_of(added, scope.edge().and_then(target)).to_string();
+        draft.set(file, &path, &spec)?;
+        written.push(Written { keys, spec: Some(spec) });
+    }
+    Ok(written)
+}
+
+/// The new range, as an alias if the parent knows `real` by another name.
+pub(super) fn spec_of(added: &NewOverride, real: Option<&PackageId>) -> Spec {
+    match real {
+        Some(real) if real.name != added.name => {
+            Spec::Alias(real.name.clone(), added.range.clone())
+        }
+        _ => Spec::Range(added.range.clone()),
+    }
+}
+
+pub(super) fn joined<'a>(base: &[&'a str], keys: &'a [String]) -> Vec<&'a str> {
+    base.iter().copied().chain(keys.iter().map(String::as_str)).collect()
+}
+
+/// Where the manager looks for overrides. One that is in use hides those after it.
+fn places(format: Format, major: u64) -> &'static [Place] {
+    match (format, major) {
+        (Format::Npm(_), _) => &[OVERRIDES],
+        (Format::Bun(_), _) => &[OVERRIDES, RESOLUTIONS],
+        (Format::YarnClassic | Format::YarnBerry(_), _) => &[RESOLUTIONS],
+        (Format::Pnpm(..), ..=9) => &[PNPM_MANIFEST, RESOLUTIONS],
+        (Format::Pnpm(..), 10) => &[PNPM_MANIFEST, RESOLUTIONS, PNPM_SETTINGS],
+        (Format::Pnpm(..), _) => &[PNPM_SETTINGS],
+    }
+}
+
+fn place_in_use(draft: &Draft, places: &[Place]) -> Result<Place, Refusal> {
+    for &(file, base) in places {
+        if draft.read(file)?.at(base).and_then(Value::as_mapping).is_some_and(|m| !m.is_empty()) {
+            return Ok((file, base));
+        }
+    }
+    Ok(places[0])
+}
+
+fn remove(draft: &mut Draft, places: &[Place], selector: &str) -> Result<Vec<String>, Refusal> {
+    for &(file, base) in places {
+        let holder = draft.read(file)?;
+        let overrides = holder.at(base).and_then(Value::as_mapping);
+        if let Some(keys) = overrides.and_then(|overrides| find(overrides, selector)) {
+            draft.remove(file, &joined(base, &keys))?;
+            return Ok(keys);
+        }
+    }
+    Err(Refusal::Uneditable { file: places[0].0.to_owned(), field: selector.to_owned() })
+}
+
+/// The nested keys that spell `selector`. A key may itself hold a `>`.
+fn find(overrides: &Mapping, selector: &str) -> Option<Vec<String>> {
+    overrides.iter().find_map(|(key, value)| {
+        let key = key.as_str()?;
+        let below = match (selector.strip_prefix(key)?, value.as_mapping()) {
+            ("", None) => Vec::new(),
+            ("", Some(nested)) => find(nested, ".")?,
+            (rest, nested) => find(nested?, rest.strip_prefix('>')?)?,
+        };
+        Some([vec![key.to_owned()], below].concat())
+    })
+}
+
+/// A new override, and the other copies that it must not reach.
+#[derive(Clone, Copy)]
+struct Scope<'a> {
+    change: Change<'a>,
+    added: &'a NewOverride,
+}
+
+impl<'a> Scope<'a> {
+    /// The shortest selector that reaches no other copy, or why there is none.
+    fn keys(self, base: &[&str]) -> Result<Vec<String>, &'static str> {
+        let NewOverride { parent, name, .. } = self.added;
+        let has_namesake = self
+            .bystanders()
+            .any(|(from, _)| from.package().is_some_and(|other| other.name == parent.name));
+        let selector = if has_namesake { parent.to_string() } else { parent.name.to_string() };
+        match self.change.before.format {
+            Format::Pnpm(..) => Ok(vec![format!("{selector}>{name}")]),
+            Format::YarnBerry(_) if has_namesake => {
+                Ok(vec![format!("{}@npm:{}/{name}", parent.name, parent.version)])
+            }
+            Format::YarnBerry(_) => Ok(vec![format!("{selector}/{name}")]),
+            Format::YarnClassic if has_namesake => {
+                Err("Yarn 1 cannot tell the versions of a parent apart")
+            }
+            Format::YarnClassic if self.shares_request() => {
+                Err("another package asks for the same range, and Yarn 1 locks a range only once")
+            }
+            Format::YarnClassic => Ok(vec![format!("**/{selector}/{name}")]),
+            Format::Bun(BUN_NESTING..) if base == OVERRIDES.1 => {
+                Ok(vec![selector, name.to_string()])
+            }
+            Format::Bun(_) if self.others().next().is_some() => {
+                Err("this bun.lock holds only overrides of every copy, and other packages use it")
+            }
+            Format::Bun(_) => Ok(vec![name.to_string()]),
+            Format::Npm(_) if has_namesake => Ok(vec![self.npm_parent(), self.npm_child()?]),
+            Format::Npm(_) => Ok(vec![selector, self.npm_child()?]),
+        }
+    }
+
+    fn parent(self) -> NodeId {
+        NodeId::Registry(self.added.parent.clone())
+    }
+
+    fn edge(self) -> Option<&'a Edge> {
+        self.change.edges_of(&self.parent()).iter().find(|edge| edge.name == self.added.name)
+    }
+
+    /// The dependencies of the same name that are not given the same override.
+    fn others(self) -> impl Iterator<Item = (&'a NodeId, &'a Edge)> {
+        self.change.edges().filter(move |(from, edge)| {
+            edge.name == self.added.name
+                && (self.change.new_override(from, &edge.name))
+                    .is_none_or(|other| other.range != self.added.range)
+        })
+    }
+
+    /// Those of them that the override would move.
+    fn bystanders(self) -> impl Iterator<Item = (&'a NodeId, &'a Edge)> {
+        self.others().filter(move |(_, edge)| {
+            let locked = edge.target.as_ref().map(NodeId::package);
+            locked.is_some_and(|to| to.is_none_or(|to| !self.added.range.admits(&to.version)))
+        })
+    }
+
+    fn shares_request(self) -> bool {
+        let request = self.edge().map(|edge| &edge.spec);
+        self.bystanders().any(|(_, edge)| !is_peer(edge) && Some(&edge.spec) == request)
+    }
+
+    /// npm refuses a key for a direct dependency that differs from the manifest's own range.
+    fn npm_parent(self) -> String {
+        let parent = &self.added.parent;
+        let root = self.change.edges_of(&NodeId::Workspace("".into()));
+        let direct = root.iter().find(|edge| target(edge) == Some(parent));
+        match direct.and_then(|edge| edge.spec.as_ref()) {
+            Some(Spec::Range(range)) => format!("{}@{range}", parent.name),
+            _ => parent.to_string(),
+        }
+    }
+
+    /// npm applies a nested override at every depth below the parent, unless its key has a range.
+    fn npm_child(self) -> Result<String, &'static str> {
+        let (name, parent) = (&self.added.name, self.parent());
+        let below = reachable(self.change.graph(), [&parent]);
+        let mut deeper = self.bystanders().filter(|(from, _)| below.contains(from)).peekable();
+        if deeper.peek().is_none() {
+            return Ok(name.to_string());
+        }
+        match self.edge().and_then(|edge| edge.spec.as_ref()) {
+            Some(Spec::Range(declared))
+                if deeper
+                    .all(|(_, e)| target(e).is_some_and(|to| !declared.admits(&to.version))) =>
+            {
+                Ok(format!("{name}@{declared}"))
+            }
+            _ => Err("npm would also apply it to another copy further below that parent"),
+        }
+    }
+}
