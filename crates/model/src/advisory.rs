@@ -79,14 +79,19 @@ fn range_contains(events: &[Event], version: &Version) -> bool {
     if limits.peek().is_some() && limits.all(|limit| version >= limit) {
         return false;
     }
-    // At one version, `fixed` closes the earlier span before `introduced` opens the next.
-    let passed = events.iter().filter_map(|event| match event {
-        Event::Fixed(at) => (version >= at).then_some((Some(at), 0, false)),
-        Event::Introduced(at) => (Some(version) >= at.as_ref()).then_some((at.as_ref(), 1, true)),
-        Event::LastAffected(at) => (version > at).then_some((Some(at), 2, false)),
-        Event::Limit(_) => None,
-    });
-    passed.max().is_some_and(|(_, _, affected)| affected)
+    // Spans can meet at one version, so its starts and ends are netted and their order is moot.
+    let mut passed = BTreeMap::<Option<&Version>, i64>::new();
+    for event in events {
+        let (at, change) = match event {
+            Event::Introduced(Some(at)) if at == version => return true,
+            Event::Introduced(at) if at.as_ref() < Some(version) => (at.as_ref(), 1),
+            Event::Fixed(at) if at <= version => (Some(at), -1),
+            Event::LastAffected(at) if at < version => (Some(at), -1),
+            _ => continue,
+        };
+        *passed.entry(at).or_default() += change;
+    }
+    passed.into_values().rfind(|&change| change != 0).is_some_and(i64::is_positive)
 }
 
 /// One flaw in one package. Records that are aliases of each other are one advisory.
