@@ -113,43 +113,50 @@ impl<'a> Planner<'a> {
         if !open.first().is_some_and(|key| self.is_target(key)) {
             return Ok(());
         }
-        let mut goal: Vec<&FindingKey> = open.iter().collect();
-        if goal.len() == 1 || !self.can_clear(&goal, reach)? {
-            goal.clear();
-            for key in &open {
-                if goal.is_empty() && !self.is_target(key) {
-                    break;
-                }
-                goal.push(key);
-                if !self.can_clear(&goal, reach)? {
-                    goal.pop();
-                }
-            }
+        let (mark, all) = (self.sketch.mark(), Vec::from_iter(&open));
+        let mut steps = self.search(&all, reach)?;
+        if steps.is_none() && all.len() > 1 {
+            let most = self.most_clearable(&all, reach)?;
+            steps = if most.is_empty() { None } else { self.search(&most, reach)? };
         }
-        if !goal.is_empty() {
-            let mark = self.sketch.mark();
-            let steps = self.search(&goal, reach)?;
+        if let Some(steps) = steps {
             self.commit(mark, steps);
         }
         Ok(())
     }
 
-    fn search(&mut self, goal: &[&FindingKey], reach: Reach) -> Result<Vec<Step>, Setback> {
-        Search::new(&mut self.sketch, &self.untouched, &self.history).clear(goal, reach)
+    /// Those of `findings` that can be cleared together, or none if no target can be.
+    fn most_clearable<'k>(
+        &mut self,
+        findings: &[&'k FindingKey],
+        reach: Reach,
+    ) -> Result<Vec<&'k FindingKey>, Setback> {
+        let mut goal = Vec::new();
+        for &key in findings {
+            if goal.is_empty() && !self.is_target(key) {
+                break;
+            }
+            goal.push(key);
+            let mark = self.sketch.mark();
+            if self.search(&goal, reach)?.is_none() {
+                goal.pop();
+            }
+            self.sketch.roll_back(mark);
+        }
+        Ok(goal)
     }
 
-    /// Tries a goal and changes nothing. What stops a single finding is its obstacle.
-    fn can_clear(&mut self, goal: &[&FindingKey], reach: Reach) -> Result<bool, Setback> {
-        let mark = self.sketch.mark();
-        let outcome = self.search(goal, reach);
-        self.sketch.roll_back(mark);
-        match (outcome, goal) {
-            (Err(Setback::Unknown), _) => Err(Setback::Unknown),
-            (Err(Setback::Blocked(_, obstacle)), [only]) => {
-                self.obstacles.insert(FindingKey::clone(only), *obstacle);
-                Ok(false)
+    /// Applies steps that clear `goal`, if there are any. What stops a lone finding is its obstacle.
+    fn search(&mut self, goal: &[&FindingKey], reach: Reach) -> Result<Option<Vec<Step>>, Setback> {
+        match Search::new(&mut self.sketch, &self.untouched, &self.history).clear(goal, reach) {
+            Ok(steps) => Ok(Some(steps)),
+            Err(Setback::Unknown) => Err(Setback::Unknown),
+            Err(Setback::Blocked(_, obstacle)) => {
+                if let [only] = goal {
+                    self.obstacles.insert(FindingKey::clone(only), *obstacle);
+                }
+                Ok(None)
             }
-            (outcome, _) => Ok(outcome.is_ok()),
         }
     }
 
@@ -184,22 +191,30 @@ impl<'a> Planner<'a> {
         let names = fix.steps.iter().map(|step| &step.package);
         let names = names.chain(fix.clears.iter().map(|key| &key.package.name));
         let related = names.filter_map(|name| self.touched_by.get(name)).flatten();
-        let related: BTreeSet<usize> = related.copied().collect();
+        let related = Vec::from_iter(related.copied().collect::<BTreeSet<_>>());
         let everything = (0..self.history.fixes.len()).collect();
-        let tries = [BTreeSet::new(), related, everything];
+        let tries = [Vec::new(), related, everything];
         let Some(mut lenders) = tries.into_iter().find(|lenders| self.borrow(fix, lenders)) else {
             return;
         };
-        for lender in lenders.clone().into_iter().rev() {
-            lenders.remove(&lender);
-            if !self.borrow(fix, &lenders) {
-                lenders.insert(lender);
+        // Few are needed, so whole runs of them are dropped first.
+        let mut run = lenders.len().next_power_of_two() / 2;
+        while run > 0 {
+            let mut end = lenders.len();
+            while end > 0 {
+                let start = end.saturating_sub(run);
+                let rest = [&lenders[..start], &lenders[end..]].concat();
+                if self.borrow(fix, &rest) {
+                    lenders = rest;
+                }
+                end = start;
             }
+            run /= 2;
         }
     }
 
     /// If `fix` does its job after the steps of `lenders` alone, makes it borrow those.
-    fn borrow(&mut self, fix: &mut Fix, lenders: &BTreeSet<usize>) -> bool {
+    fn borrow(&mut self, fix: &mut Fix, lenders: &[usize]) -> bool {
         let lent = lenders.iter().flat_map(|&lender| &self.history.fixes[lender].steps);
         let steps: Vec<&Step> = lent.clone().chain(&fix.steps).collect();
         let mark = self.scratch.mark();

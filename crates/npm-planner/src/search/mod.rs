@@ -147,7 +147,11 @@ impl<'s, 'a> Search<'s, 'a> {
         let mut waiting: BTreeMap<LinkId, Setback> = BTreeMap::new();
         loop {
             let dependents = self.sketch[copy].dependents.iter().copied();
-            let untried = dependents.filter(|link| !waiting.contains_key(link));
+            // A peer that would follow its provider cannot move while that waits.
+            let would_follow = |link| self.sketch.is_peer(link) && self.gives_way(link, wanted);
+            let untried = dependents
+                .filter(|link| !waiting.contains_key(link))
+                .filter(|&link| waiting.is_empty() || !would_follow(link));
             let Some(link) = untried.min_by_key(|&link| self.sketch.is_peer(link)) else { break };
             match self.free(link, wanted, reach) {
                 Ok(()) => {}
@@ -167,13 +171,20 @@ impl<'s, 'a> Search<'s, 'a> {
 
     /// Notes the packuments of all dependents that hold `copy` back, so one round fetches them.
     fn ask_for_dependents(&self, copy: SlotId, wanted: &Wanted<'a>) {
-        let Some(current) = self.sketch[copy].package() else { return };
-        for (link, bounds) in self.sketch.bounds_on(copy).unwrap_or_default() {
-            let gives_way = wanted.newer_than(&current.version).any(|it| bounds.admit(it));
-            if let (false, Some(dependent)) = (gives_way, self.sketch[link.owner].package()) {
+        for &link in self.sketch[copy].dependents.iter().filter(|&&it| !self.gives_way(it, wanted))
+        {
+            if let Some(dependent) = self.sketch[link.owner].package() {
                 self.sketch.library.packument(&dependent.name);
             }
         }
+    }
+
+    /// Whether the link's range admits a wanted release above the one that it leads to.
+    fn gives_way(&self, link: LinkId, wanted: &Wanted<'a>) -> bool {
+        let current = self.sketch[link].target.and_then(|copy| self.sketch[copy].package());
+        current.zip(self.sketch.bounds(link).ok()).is_some_and(|(current, bounds)| {
+            wanted.newer_than(&current.version).any(|version| bounds.admit(version))
+        })
     }
 
     /// Applies `step`, with whatever must move along with it.

@@ -14,7 +14,9 @@ use crate::ranges::line;
 use crate::sketch::{Bounds, LinkId, SlotId};
 
 /// An ancestor whose move adds and removes more releases than this gives way to an override.
-const MODEST_CHURN: usize = 20;
+const MAX_BUMP_CHURN: usize = 20;
+/// The same for a breaking bump, which has more room since a breaking override is the greater risk.
+const MAX_BREAKING_BUMP_CHURN: usize = 100;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Way {
@@ -250,9 +252,17 @@ impl<'a> Search<'_, 'a> {
         let outcome = self.atomically(|search| {
             let mark = search.sketch.mark();
             search.evict(tie.link.owner, &wanted, reach)?;
-            let is_modest = search.sketch.churn_since(mark) <= MODEST_CHURN;
-            let can_wait = reach == Reach::Bump && tie.wanted.is_flawed;
-            if can_wait && !is_modest { Err(Obstacle::NoFix.into()) } else { Ok(()) }
+            // A later way tries the same ancestor again, with no limit.
+            let limit = match reach {
+                Reach::Bump if tie.wanted.is_flawed => MAX_BUMP_CHURN,
+                Reach::BreakingBump if tie.wanted.is_flawed => MAX_BREAKING_BUMP_CHURN,
+                _ => usize::MAX,
+            };
+            if search.sketch.churn_since(mark) > limit {
+                Err(Obstacle::NoFix.into())
+            } else {
+                Ok(())
+            }
         });
         // A node born in this search may be undone, and its place given to another.
         if let (Err(setback), false) = (&outcome, self.start.precedes(tie.link.owner)) {
@@ -266,9 +276,13 @@ impl<'a> Search<'_, 'a> {
     fn owners_that_let_go(&self, tie: &Tie<'_, 'a>) -> Result<BTreeSet<&'a Version>, Setback> {
         let sketch = &*self.sketch;
         let (link, owner) = (&sketch[tie.link], &sketch[tie.link.owner]);
-        let Some(PackageId { name: owner_name, .. }) = owner.package() else {
+        let Some(package) = owner.package() else { return Ok(BTreeSet::new()) };
+        let candidates = sketch.library.candidates(&package.name)?;
+        // A dependency that the manager added will be added to every release.
+        let locked = find(&candidates, &package.version);
+        if locked.is_some_and(|it| requirement(it.release, &link.name, link.kind).is_none()) {
             return Ok(BTreeSet::new());
-        };
+        }
         let published = sketch.library.candidates(&tie.current.name)?;
         let is_bundled = sketch[tie.copy].movable().is_none();
         let untried: Vec<_> = (tie.wanted.newer_than(&tie.current.version))
@@ -279,7 +293,7 @@ impl<'a> Search<'_, 'a> {
             let release: &'a Release = candidate.release;
             let Some(asked) = requirement(release, &link.name, link.kind) else { return true };
             let held_by = sketch.override_for(
-                &candidate.id(owner_name),
+                &candidate.id(&package.name),
                 &link.name,
                 &asked.spec,
                 Some(tie.link),
@@ -297,7 +311,7 @@ impl<'a> Search<'_, 'a> {
                     admitted.next().is_some_and(|lowest| untried.contains(&lowest.version))
                 })
         };
-        let candidates = sketch.library.candidates(owner_name)?;
+
         Ok(candidates.iter().filter(|it| lets_go(it)).map(|it| it.version).collect())
     }
 }
