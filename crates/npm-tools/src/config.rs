@@ -33,6 +33,8 @@ pub struct Config {
     pub(crate) root: PathBuf,
     /// What the project and the user say about things other than the network.
     pub(crate) settings: Settings,
+    /// The user's files that hold credentials. npm's global one lies among the system's folders.
+    pub(crate) credential_files: Vec<PathBuf>,
     /// Everything that the user says.
     user: Layer,
     /// The same, with what the project says.
@@ -47,7 +49,8 @@ impl Config {
         let stack = stack::read(host, root, format)?;
         let npm_default = default_registry::remembered(host);
         let (user, all) = (stack.user(), stack.all());
-        Ok(Self { root: root.to_owned(), settings: stack.settings, user, all, npm_default })
+        let stack::Stack { settings, credential_files, .. } = stack;
+        Ok(Self { root: root.to_owned(), settings, credential_files, user, all, npm_default })
     }
 
     /// The scopes, each with its `@`, that have a registry or a credential of their own.

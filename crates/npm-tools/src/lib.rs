@@ -14,6 +14,7 @@ mod node;
 mod probe;
 mod project;
 mod provision;
+mod python;
 mod registry;
 
 pub use config::{Config, scrub};

@@ -21,6 +21,7 @@ use std::sync::Arc;
 
 use model::Version;
 use npm_graph::{Format, Project};
+use tokio::sync::OnceCell;
 use vocab::Digest;
 
 use self::dialect::Dialect;
@@ -29,6 +30,7 @@ pub use self::invocation::Invocation;
 pub use self::outcome::{Fault, Ran};
 use crate::config::Sources;
 use crate::provision::{self, Family, Program};
+use crate::python::Python;
 use crate::{Config, Error, Host, Node};
 
 /// The manager that one project needs, ready to run in copies of that project.
@@ -38,6 +40,8 @@ pub struct PackageManager {
     config: Config,
     sources: Sources,
     node: Node,
+    /// Looked for when the first script runs.
+    python: Arc<OnceCell<Option<Python>>>,
     program: Program,
     format: Format,
     lockfile: &'static str,
@@ -66,6 +70,7 @@ impl PackageManager {
             config: config.clone(),
             sources,
             node,
+            python: Arc::default(),
             program,
             format: project.format,
             lockfile: project.lockfile,

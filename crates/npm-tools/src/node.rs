@@ -62,6 +62,11 @@ impl Node {
         Some(self.prefix()).filter(|prefix| prefix.join("include/node/node.h").is_file())
     }
 
+    /// Whether npm's global configuration is in its usual place beside it.
+    pub(crate) fn has_global_npmrc(&self) -> bool {
+        self.prefix().join("etc/npmrc").exists()
+    }
+
     /// The node-gyp of the npm that came with it.
     pub(crate) fn gyp(&self) -> Option<PathBuf> {
         let script = "lib/node_modules/npm/node_modules/node-gyp/bin/node-gyp.js";

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use npm_graph::Format;
 
 use super::layer::{Author, Draft, Layer};
-use super::{Credential, Pairs, Settings, berry, bun, npmrc};
+use super::{Credential, Pairs, Settings, berry, bun, npmrc, scrub};
 use crate::files::{self, read_bounded};
 use crate::{BadConfig, Error, Host};
 
@@ -18,13 +18,20 @@ pub(super) struct Stack<'a> {
     environment: PathBuf,
     layers: Vec<(Author, Layer)>,
     pub(super) settings: Settings,
+    pub(super) credential_files: Vec<PathBuf>,
 }
 
 pub(super) fn read<'a>(host: &'a Host, root: &Path, format: Format) -> Result<Stack<'a>, Error> {
     use Author::{Project, User};
 
     let environment = PathBuf::from("the environment");
-    let mut stack = Stack { host, environment, layers: Vec::new(), settings: Settings::default() };
+    let mut stack = Stack {
+        host,
+        environment,
+        layers: Vec::new(),
+        settings: Settings::default(),
+        credential_files: Vec::new(),
+    };
     let xdg = host.variable("XDG_CONFIG_HOME").map_or(host.home.join(".config"), PathBuf::from);
     stack.general_variables();
     if format == Format::YarnClassic {
@@ -121,7 +128,11 @@ impl Stack<'_> {
     }
 
     fn npmrc(&mut self, file: &Path, author: Author) -> Result<(), Error> {
-        let pairs = npmrc::parse(&text(file)?);
+        let text = text(file)?;
+        if author != Author::Project && scrub(".npmrc", text.as_bytes()) != text.as_bytes() {
+            self.credential_files.push(file.to_owned());
+        }
+        let pairs = npmrc::parse(&text);
         match author {
             Author::Project => self.settings.add_npmrc(&pairs),
             _ => self.settings.add_user_npmrc(&pairs),

@@ -30,7 +30,7 @@ pub(super) fn seed(inputs: &Inputs<'_>) -> Result<String, Refusal> {
 
     let mut entries = BTreeMap::new();
     let mut copies = BTreeMap::new();
-    let tree = tree_of(&old, inputs.change, |package, key| drop(copies.insert(package, &old[key])));
+    let tree = tree_of(&old, inputs.change, |package, key| _ = copies.insert(package, &old[key]));
     for (key, planned) in tree.arrange(inputs.change) {
         let entry = match planned {
             Entry::Kept => old.get(&key).cloned(),

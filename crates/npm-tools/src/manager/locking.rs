@@ -13,7 +13,7 @@ use super::overlay::Overlay;
 use super::session::Session;
 use super::{Invocation, PackageManager, Ran, rc_files, tree};
 use crate::Error;
-use crate::files::text_or_empty;
+use crate::files::{text_or_empty, text_within};
 use crate::provision::Family;
 
 impl PackageManager {
@@ -133,10 +133,4 @@ fn names_a_tarball(lockfile: &str) -> bool {
     let mut addresses =
         lockfile.split("\"resolved\"").skip(1).filter_map(|it| it.split('"').nth(1));
     addresses.any(|address| address.starts_with("http") && address.contains("/-/"))
-}
-
-/// A file of the copy, unless it is a link that leads out of it.
-fn text_within(copy: &Path, name: &str) -> String {
-    let path = fs_err::canonicalize(copy.join(name)).ok().filter(|path| path.starts_with(copy));
-    path.map(|path| text_or_empty(&path)).unwrap_or_default()
 }

@@ -1,13 +1,17 @@
 //! The script phase: anyone's code, with no credentials, no network and a read-only cache.
 
+use std::io;
 use std::path::{Path, PathBuf};
 
 use sandbox::{Confinement, Network};
 
+use super::overlay::Overlay;
 use super::session::Session;
-use super::{PackageManager, Ran, tree};
+use super::{PackageManager, Ran, rc_files, tree};
 use crate::Error;
+use crate::files::text_within;
 use crate::provision::Family;
+use crate::python::Python;
 
 impl PackageManager {
     /// Runs the install scripts of a tree that [`download`](Self::download) has just made.
@@ -89,9 +93,33 @@ impl PackageManager {
         let is_online = self.host.grants.network && !self.host.offline;
         let network =
             if is_online { session.connect(&self.sources.anonymous())? } else { Network::Off };
-        let confinement = Confinement::default().readable([&self.cache]).network(network);
+        let mut confinement = Confinement::default().readable([&self.cache]).network(network);
+        if let Some(python) = self.python.get_or_init(|| Python::in_home(&self.host)).await {
+            session.link("python3", &python.program)?;
+            confinement = confinement.readable(python.folders());
+        }
+        let copy = session.copy.clone();
+        let mut overlay = self.blind_to_ancestors(&mut session, &copy)?;
         let args: Vec<_> = args.iter().map(|arg| (*arg).to_owned()).collect();
         let ran = session.run(shown, program, &args, confinement).await?;
+        overlay.lift()?;
         ran.unless_disk_fault(&[&session.copy, &session.path("")])
+    }
+
+    /// Berry reads every `.yarnrc.yml` above the copy, and stops at one that it finds and cannot
+    /// read. So where there is one, it gets the project's settings under another name.
+    fn blind_to_ancestors<'a>(
+        &self,
+        session: &mut Session<'_>,
+        copy: &'a Path,
+    ) -> io::Result<Overlay<'a>> {
+        const FILE: &str = ".yarnrc.yml";
+        let mut overlay = Overlay::new(copy);
+        let mut above = copy.ancestors().skip(1);
+        if Family::of(self.format) == Family::Berry && above.any(|it| it.join(FILE).exists()) {
+            overlay.replace(rc_files::BERRY_RC, &text_within(copy, FILE))?;
+            session.environment.insert("YARN_RC_FILENAME".into(), rc_files::BERRY_RC.into());
+        }
+        Ok(overlay)
     }
 }

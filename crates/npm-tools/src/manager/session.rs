@@ -64,6 +64,7 @@ impl<'a> Session<'a> {
             .readable(node.folders())
             .readable([&self.manager.program.package])
             .hidden(host.hidden.iter().chain([&host.home, &host.cache]))
+            .hidden(&config.credential_files)
             // The real folder holds the project's credentials.
             .hidden(Some(&config.root).filter(|root| **root != self.copy));
         let step = Step::new(program, &self.copy)
@@ -75,12 +76,17 @@ impl<'a> Session<'a> {
         Ok(Ran { command: shown, ending: outcome.ending, log: config.mask(&outcome.output) })
     }
 
+    /// Puts `program` first on the step's `PATH`.
+    pub(super) fn link(&self, name: &str, program: &Path) -> io::Result<()> {
+        symlink(program, self.path("bin").join(name))
+    }
+
     fn link_programs(&mut self) -> io::Result<()> {
         let PackageManager { host, node, program, .. } = self.manager;
         let bin = self.path("bin");
         fs_err::create_dir(&bin)?;
         symlink(&program.path, self.program())?;
-        symlink(&node.program, bin.join("node"))?;
+        self.link("node", &node.program)?;
         let beside = |name| program.path.with_file_name(name);
         let companion = match Family::of(self.manager.format) {
             Family::Npm => ("npx", beside("npx-cli.js")),
@@ -91,7 +97,7 @@ impl<'a> Session<'a> {
         // Some managers would download node-gyp, which a step without the network cannot.
         for (name, target) in node.gyp().map(|gyp| ("node-gyp", gyp)).into_iter().chain([companion])
         {
-            symlink(target, bin.join(name))?;
+            self.link(name, &target)?;
         }
         let first = [Some(bin.as_path()), node.program.parent()].into_iter().flatten();
         let folders: Vec<_> = first.chain(host.search_path()).map(Path::to_string_lossy).collect();
@@ -118,6 +124,10 @@ impl<'a> Session<'a> {
         self.set_path("HOME", &home);
         // The real global file has been read already, and may hold credentials.
         self.set_path("npm_config_globalconfig", &home.join("global-npmrc"));
+        if family == Family::YarnClassic && self.manager.node.has_global_npmrc() {
+            // Yarn 1 ignores that variable, and stops at a file that it finds and cannot read.
+            self.set_path("PREFIX", &home);
+        }
         Ok(())
     }
 

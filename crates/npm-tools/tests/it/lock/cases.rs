@@ -1,0 +1,152 @@
+//! Smaller projects, for what the scenario cannot hold.
+
+use npm_tools::{LockError, Refusal};
+use testkit::{Package, TempProject, Tool, json, package};
+
+use super::Bench;
+use super::plan::Step::{Edge, Override, Range};
+
+fn packages<const N: usize>(ids: [&str; N]) -> Vec<Package> {
+    ids.map(package).into()
+}
+
+/// `top@1.0.0` asks for `leaf@^1.0.0`, of which two more releases come later.
+fn small(tool: Tool, project: TempProject) -> Bench {
+    let early = vec![package("top@1.0.0").dep("leaf@^1.0.0"), package("leaf@1.0.0")];
+    Bench::new(tool, project, early, packages(["leaf@1.0.1", "leaf@1.0.2"]))
+}
+
+fn app() -> Package {
+    package("app@1.0.0").dep("top@^1.0.0")
+}
+
+const LEAF: super::Step = Edge("top@1.0.0", "leaf", "leaf@1.0.1");
+
+#[tokio::test]
+async fn a_shrinkwrap_with_a_byte_order_mark_and_no_addresses_stays_one() {
+    let project = TempProject::new(&app());
+    project.write(".npmrc", "omit-lockfile-registry-resolved=true");
+    let bench = small(Tool::Npm, project);
+    let old = format!("\u{feff}{}", bench.project.read("package-lock.json"));
+    fs_err::remove_file(bench.project.path().join("package-lock.json")).unwrap();
+    bench.project.write("npm-shrinkwrap.json", &old);
+
+    assert_eq!(Vec::from_iter(bench.write(&[LEAF]).await.unwrap()), ["npm-shrinkwrap.json"]);
+    let new = bench.project.read("npm-shrinkwrap.json");
+    let differing = old.lines().zip(new.lines()).filter(|(old, new)| old != new);
+    assert_eq!((differing.count(), new.lines().count()), (2, old.lines().count()), "{new}");
+}
+
+#[tokio::test]
+async fn npm_lists_what_a_new_release_bundles() {
+    let bench = small(Tool::Npm, TempProject::new(&app().dep("leaf@^1.0.0")));
+    bench.registry.publish([package("top@1.0.1").bundle(&package("leaf@1.0.0"))]);
+    let tools = bench.tools().await;
+    let mut catalog = npm_graph::Catalog::default();
+    tools.registry.fetch(["top".parse().unwrap()], &mut catalog).await.unwrap();
+    let plan =
+        super::plan::blueprint(&tools.before.graph, &catalog, &[Edge("", "top", "top@1.0.1")]);
+    tools.locker().write(bench.project.path(), &plan).await.unwrap();
+    let mut nodes = bench.read().graph.nodes.into_keys();
+    assert!(nodes.any(|id| matches!(id, npm_graph::NodeId::Bundled { .. })));
+}
+
+#[tokio::test]
+async fn a_committed_loader_and_cache_follow_the_lockfile() {
+    let project = TempProject::new(&app());
+    project.write(".yarnrc.yml", "enableGlobalCache: false\n");
+    let bench = small(Tool::Berry, project);
+    bench.machine.install_frozen(bench.project.path());
+    let paths = bench.write(&[LEAF]).await.unwrap();
+    let starts =
+        [".pnp.cjs", ".yarn/cache/leaf-npm-1.0.0", ".yarn/cache/leaf-npm-1.0.1", "yarn.lock"];
+    assert_eq!(paths.len(), starts.len(), "{paths:?}");
+    assert!(paths.iter().zip(starts).all(|(path, start)| path.starts_with(start)), "{paths:?}");
+    bench.machine.run(bench.project.path(), &["install", "--immutable", "--immutable-cache"]);
+}
+
+#[tokio::test]
+async fn a_peer_conflict_is_the_managers_refusal() {
+    let early = vec![package("top@1.0.0").peer("host@^1.0.0"), package("host@1.0.0")];
+    let project = TempProject::new(&app().dep("host@^1.0.0"));
+    let bench = Bench::new(Tool::Npm, project, early, packages(["host@2.0.0"]));
+    let steps = [
+        Range("", "host", "^2.0.0"),
+        Edge("", "host", "host@2.0.0"),
+        Edge("top@1.0.0", "host", "host@2.0.0"),
+    ];
+    let Err(LockError::Refused(refusal)) = bench.write(&steps).await else { panic!("no refusal") };
+    assert!(refusal.log().unwrap().contains("ERESOLVE"), "{refusal:?}");
+}
+
+#[tokio::test]
+async fn a_registry_that_is_gone_is_a_fault() {
+    let bench = small(Tool::Bun, TempProject::new(&app()));
+    let tools = bench.tools().await;
+    let mut catalog = npm_graph::Catalog::default();
+    tools.registry.fetch(["leaf".parse().unwrap()], &mut catalog).await.unwrap();
+    let plan = super::plan::blueprint(&tools.before.graph, &catalog, &[LEAF]);
+    fs_err::remove_dir_all(bench.machine.scratch("cache")).unwrap();
+    drop(bench.registry);
+    let result = tools.locker().write(bench.project.path(), &plan).await;
+    assert!(matches!(result, Err(LockError::Fault(_))), "{result:?}");
+}
+
+/// Overrides `leaf` under one of two versions of `top`, in a project that has `existing` ones.
+async fn override_one_parent(tool: Tool, root: Package) -> Result<Bench, LockError> {
+    let mut early = packages(["leaf@1.0.0", "leaf@2.0.0"]);
+    early.push(package("top@1.0.0").dep("leaf@1.0.0"));
+    early.push(package("top@2.0.0").dep("leaf@2.0.0"));
+    early.push(package("other@1.0.0").dep("top@^2.0.0"));
+    let project = TempProject::new(&root.dep("other@^1.0.0"));
+    let bench = Bench::new(tool, project, early, packages(["leaf@1.0.1", "leaf@1.0.2"]));
+    let kept = bench.read().overrides;
+    bench.write(&[Override("top@1.0.0", "leaf", "^1.0.1"), LEAF]).await?;
+    assert_eq!(bench.read().overrides[..kept.len()], kept);
+    bench.assert_stable(true);
+    Ok(bench)
+}
+
+#[tokio::test]
+async fn an_override_spares_the_other_versions_of_its_parent() {
+    let nested = json!({ "other": { "top": "^2.0.0" } });
+    for (tool, root) in [
+        (Tool::Npm, app().field("overrides", json!({ "absent": "1.0.0" }))),
+        (Tool::Pnpm12, app()),
+        (Tool::Berry, app().field("resolutions", json!({ "other/top": "^2.0.0" }))),
+        (Tool::Bun, app().field("overrides", nested)),
+    ] {
+        override_one_parent(tool, root).await.unwrap().assert_installs();
+    }
+}
+
+#[tokio::test]
+async fn an_override_that_would_reach_other_copies_is_refused() {
+    for tool in [Tool::Yarn1, Tool::Bun] {
+        let error = override_one_parent(tool, app()).await.err().unwrap();
+        assert!(matches!(error, LockError::Refused(Refusal::Unscopable { .. })), "{error:?}");
+    }
+}
+
+#[tokio::test]
+async fn pruning_an_override_moves_nothing() {
+    let pin = json!({ "leaf": "1.0.0" });
+    for (tool, root) in [
+        (Tool::Npm, app().field("overrides", json!({ "top": pin }))),
+        (Tool::Pnpm10, app().field("pnpm", json!({ "overrides": pin }))),
+        (Tool::Pnpm12, app()),
+        (Tool::Yarn1, app().field("resolutions", pin.clone())),
+        (Tool::Berry, app().field("resolutions", pin.clone())),
+        (Tool::Bun, app().field("overrides", pin.clone())),
+    ] {
+        let project = TempProject::new(&root);
+        if tool == Tool::Pnpm12 {
+            project.write("pnpm-workspace.yaml", "overrides:\n  leaf: 1.0.0\n");
+        }
+        let bench = small(tool, project);
+        let holder = super::scenario::added_override(tool).0;
+        assert!(bench.prune().await.contains(holder), "{tool:?}");
+        assert!(!bench.project.read(holder).contains("leaf"), "{tool:?}");
+        bench.assert_stable(true);
+    }
+}

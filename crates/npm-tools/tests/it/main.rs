@@ -1,0 +1,14 @@
+//! Configuration, the registry client and real managers, against loopback registries.
+
+#![expect(clippy::unwrap_used, reason = "a broken set-up fails the test that asked for it")]
+
+mod config;
+mod hostile;
+mod install;
+mod lock;
+mod project;
+mod provision;
+mod registry;
+mod scrub;
+mod surroundings;
+mod world;
