@@ -130,7 +130,7 @@ impl<'a> Capture<'a> {
                 continue;
             }
             // Git lists a submodule, or any other repository in this one, as one path.
-            let is_nested = disk::metadata(&root.join(&path).join(".git"))?.is_some()
+            let is_nested = root.join(&path).join(".git").exists()
                 && matches!(disk::inspect(root, &path)?, Found::Entry(entry) if entry.is_dir());
             if !is_nested {
                 paths.insert(path);
