@@ -9,6 +9,7 @@ mod gate;
 mod moves;
 mod obstacle;
 mod package;
+mod range;
 mod version;
 
 pub use advisory::{Advisory, AdvisoryId, AdvisorySet, Affected, Event, Severity};
@@ -17,4 +18,5 @@ pub use gate::{Gate, GateOutcome, GateStatus};
 pub use moves::{Move, Strategy};
 pub use obstacle::Obstacle;
 pub use package::{PackageId, PackageName};
-pub use version::{Range, Version};
+pub use range::Range;
+pub use version::Version;

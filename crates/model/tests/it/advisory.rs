@@ -3,7 +3,8 @@
 use model::{Advisory, AdvisorySet, Affected, Event, PackageName, Severity};
 use proptest::collection::vec;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
+
+use crate::seeded;
 
 /// Events written as `>=introduced`, `<fixed`, `<=last_affected` and `|limit`.
 fn range(events: &str) -> Vec<Event> {
@@ -117,9 +118,7 @@ fn absorbing_keeps_the_first_answer_and_json_keeps_all() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
-    })]
+    #![proptest_config(seeded())]
 
     /// Each span starts at, or a gap after, the end of the one before.
     #[test]
