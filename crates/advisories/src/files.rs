@@ -89,6 +89,8 @@ pub(crate) fn read_zip(name: &str, file: fs_err::File, index: &mut Builder) -> R
     if unpacked > MOST_FILE_BYTES.max(packed.saturating_mul(MOST_EXPANSION)) {
         return Err(Error::too_large(name, EXPANSION_LIMIT));
     }
+    // No checksum covers the zip's directory, where damage could drop a record unnoticed.
+    zip.validate_header_consistency().map_err(malformed)?;
 
     let mut bytes = Vec::new();
     for (at, size) in wanted {

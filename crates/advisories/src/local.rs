@@ -64,7 +64,7 @@ impl Local {
             return Ok(index);
         }
 
-        let origin = digest(&files)?;
+        let origin = hash_contents(&files)?;
         let before = stamp(&files, origin);
         let is_unchanged =
             || files::list(&self.path).is_ok_and(|now| stamp(&now, origin) == before);
@@ -100,7 +100,7 @@ fn hasher() -> blake3::Hasher {
     hasher
 }
 
-fn digest(files: &Files) -> Result<Digest, Error> {
+fn hash_contents(files: &Files) -> Result<Digest, Error> {
     let mut all = hasher();
     for (path, _) in files {
         let mut one = blake3::Hasher::new();

@@ -4,7 +4,7 @@ mod osv_scanner;
 
 use jiff::civil::Date;
 use model::{AdvisoryId, Finding, PackageId, PackageName, Version};
-use regex::Regex;
+use regex::bytes::Regex;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -105,7 +105,7 @@ impl Rule {
         let is_named = match &self.names {
             Names::Any => true,
             Names::Exactly(exact) => exact == name.as_str(),
-            Names::Matching(pattern) => pattern.is_match(name.as_str()),
+            Names::Matching(pattern) => pattern.is_match(name.as_str().as_bytes()),
         };
         is_named
             && self.ignore.id.as_ref().is_none_or(is_known_as)

@@ -2,7 +2,7 @@
 
 use jiff::civil::Date;
 use model::AdvisoryId;
-use regex::Regex;
+use regex::bytes::{Regex, RegexBuilder};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use toml::{Table, Value};
@@ -12,6 +12,10 @@ use crate::Error;
 use crate::error::brief;
 
 const MOST_BYTES: usize = 1 << 20;
+
+/// A few bytes of pattern can compile to megabytes, and the file comes from the project.
+const MOST_PATTERNS: usize = 1000;
+const MOST_COMPILED_BYTES: usize = 64 << 10;
 
 /// Keys are in lower case here, since osv-scanner takes them in any. Other tables are not ours.
 #[derive(Default, Deserialize)]
@@ -64,6 +68,9 @@ pub(super) fn parse(text: &str) -> Result<Vec<Rule>, Error> {
         invalid(format!("{} on line {line}", error.message()))
     })?;
     let file: File = lower_keys(Value::Table(table)).try_into().map_err(invalid)?;
+    if file.packageoverrides.iter().filter(|entry| entry.nameisregex).count() > MOST_PATTERNS {
+        return Err(invalid("it is over the limit of 1,000 regular expressions"));
+    }
 
     let mut rules = Vec::new();
     for IgnoredVuln { id, ignoreuntil: until, reason } in file.ignoredvulns {
@@ -90,18 +97,22 @@ impl PackageOverride {
         let package = Some(self.name).filter(|name| !name.is_empty());
         let names = match &package {
             None => Names::Any,
-            Some(pattern) if self.nameisregex => {
-                // Checked alone first, or a stray parenthesis could undo the anchors.
-                let whole =
-                    Regex::new(pattern).and_then(|_| Regex::new(&format!("^(?:{pattern})$")));
-                let problem = || invalid(format!("`{pattern}` is not a regular expression"));
-                Names::Matching(whole.map_err(|_| problem())?)
-            }
+            Some(pattern) if self.nameisregex => Names::Matching(whole_name(pattern)?),
             Some(name) => Names::Exactly(name.clone()),
         };
         let ignore = Ignore { id: None, package, until: self.effectiveuntil, reason: self.reason };
         Ok(Some(Rule { ignore, names, version, is_dev_only: self.group == "dev" }))
     }
+}
+
+/// Matches the whole of a name, which is always ASCII.
+fn whole_name(pattern: &str) -> Result<Regex, Error> {
+    let compile =
+        |text: &str| RegexBuilder::new(text).unicode(false).size_limit(MOST_COMPILED_BYTES).build();
+    // Checked alone first, or a stray parenthesis could undo the anchors.
+    compile(pattern)
+        .and_then(|_| compile(&format!("^(?:{pattern})$")))
+        .map_err(|_| invalid(format!("`{pattern}` is not a regular expression, or is too large")))
 }
 
 fn lower_keys(value: Value) -> Value {
