@@ -1,0 +1,107 @@
+//! Why a pull request could not be made.
+
+use vocab::Hint;
+
+/// A refused or failed pull request. No message holds the token.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// There is no token, or it is blank.
+    #[error("a pull request needs a GitHub token")]
+    NoToken,
+    /// The API's address would expose the token, or cannot be a base address.
+    #[error("GitHub's API address must start with `https://`, and hold no user or query")]
+    BadApi,
+    /// The repository has no remote of this name.
+    #[error("the project has no git remote named `{0}`")]
+    NoRemote(String),
+    /// This remote's address does not end in `OWNER/REPOSITORY`.
+    #[error("the address of the remote `{0}` names no owner and repository")]
+    NoRepository(String),
+    /// This remote is not on github.com, and no other API was named.
+    #[error("the remote `{0}` is not on github.com")]
+    OtherHost(String),
+    /// The remote lacks this base branch.
+    #[error("the remote has no branch `{0}` to merge into")]
+    NoBase(String),
+    /// Pushing to this branch would put the fix in without review.
+    #[error("`{0}` is the base or default branch, and lockmend never pushes to those")]
+    BaseBranch(String),
+    /// The pull request would carry a person's commits that this base branch lacks.
+    #[error("the project has commits that `{0}` on the remote lacks")]
+    Unpushed(String),
+    /// The remote branch is a person's, or a person has added to it. Nothing was pushed.
+    #[error("`{branch}` on the remote has commit {commit}, which lockmend did not make")]
+    ForeignCommit {
+        /// The branch.
+        branch: String,
+        /// The newest such commit, abbreviated.
+        commit: String,
+    },
+    /// A git command failed.
+    #[error("`git {command}` failed: {message}")]
+    Git {
+        /// The subcommand.
+        command: &'static str,
+        /// What git said.
+        message: String,
+    },
+    /// GitHub could not be reached.
+    #[error(transparent)]
+    Network(#[from] net::Error),
+    /// GitHub's rate limit is spent.
+    #[error("GitHub's rate limit for this token is spent")]
+    RateLimited,
+    /// GitHub refused a request.
+    #[error("GitHub answered with status {status}: {message}")]
+    Refused {
+        /// The HTTP status.
+        status: u16,
+        /// What GitHub said.
+        message: String,
+    },
+    /// The answer is not what GitHub's API sends.
+    #[error("the server's answer is not that of GitHub's API")]
+    NotGitHub,
+}
+
+impl Hint for Error {
+    fn hint(&self) -> Option<String> {
+        let hint = match self {
+            Self::Network(error) => return error.hint(),
+            Self::NoToken => "Set `GITHUB_TOKEN` or `GH_TOKEN`.",
+            Self::BadApi | Self::OtherHost(_) | Self::NotGitHub => {
+                "Name the API with `--github-url`: `https://api.github.com`, or \
+                 `https://HOST/api/v3` for GitHub Enterprise Server."
+            }
+            Self::NoRemote(_) | Self::NoRepository(_) => {
+                "Name a GitHub remote with `--remote`; `git remote -v` lists them."
+            }
+            Self::NoBase(_) => "Push that branch, or name another with `--base`.",
+            Self::BaseBranch(_) => "Give `--branch` another name.",
+            Self::Unpushed(_) => "Push them first, or name the branch that has them with `--base`.",
+            Self::ForeignCommit { .. } => {
+                "Merge or close its pull request and delete the branch, or give `--branch` \
+                 another name."
+            }
+            Self::Git { command: "push", .. } => {
+                "Check that git may push to the remote (in GitHub Actions, `contents: write`), \
+                 and run it again."
+            }
+            Self::Git { .. } => "Check that `git fetch` works in the project without a prompt.",
+            Self::RateLimited | Self::Refused { status: 500.., .. } => "Try again later.",
+            Self::Refused { status: 401, .. } => "The token is wrong or has expired; replace it.",
+            Self::Refused { status: 403, .. } => {
+                "The token needs `pull-requests: write`. In GitHub Actions, the repository's \
+                 settings must also allow Actions to create pull requests."
+            }
+            Self::Refused { status: 404, .. } => {
+                "Check that the token can see the repository, and that `--github-url` is right."
+            }
+            Self::Refused { .. } => {
+                "Check that the remote's address has the repository's present owner and name."
+            }
+        };
+        Some(hint.to_owned())
+    }
+}
