@@ -15,6 +15,7 @@
 #![expect(clippy::missing_panics_doc, reason = "a broken set-up fails the test that asked for it")]
 
 mod advisory;
+mod github;
 mod http;
 mod machine;
 mod osv;
@@ -24,6 +25,7 @@ mod registry;
 mod tool;
 
 pub use advisory::{Advisory, AdvisoryFolder, advisory};
+pub use github::GitHub;
 pub use http::{Request, Response, Server};
 pub use machine::Machine;
 pub use osv::Osv;
