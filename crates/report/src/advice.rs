@@ -41,13 +41,19 @@ impl Reason {
 pub(crate) fn obstacle_id(obstacle: &Obstacle) -> &'static str {
     match obstacle {
         Obstacle::NoFix => "no_fix",
+        Obstacle::OnlyPrerelease { .. } => "only_prerelease",
+        Obstacle::OnlyOlder { .. } => "only_older",
+        Obstacle::Unpublished { .. } => "unpublished",
         Obstacle::NeedsMajor { .. } => "needs_major",
         Obstacle::BlockedByOverride { .. } => "blocked_by_override",
         Obstacle::BlockedByPeer { .. } => "blocked_by_peer",
         Obstacle::NeedsNewerNode { .. } => "needs_newer_node",
         Obstacle::TooNew { .. } => "too_new",
         Obstacle::Bundled { .. } => "bundled",
-        Obstacle::Patched => "patched",
+        Obstacle::Patched | Obstacle::BlockedByPatch { .. } => "patched",
+        Obstacle::Unmovable { .. } => "unmovable",
+        Obstacle::Extraneous => "extraneous",
+        Obstacle::SearchLimit => "search_limit",
         Obstacle::WouldAddFinding { .. } => "would_add_finding",
         Obstacle::Refused { .. } => "refused",
         Obstacle::BrokeCheck { .. } => "broke_check",
@@ -57,6 +63,15 @@ pub(crate) fn obstacle_id(obstacle: &Obstacle) -> &'static str {
 pub(crate) fn obstacle_sentence(obstacle: &Obstacle) -> String {
     match obstacle {
         Obstacle::NoFix => "No release without the flaw is published.".to_owned(),
+        Obstacle::OnlyPrerelease { release } => {
+            format!("The only fix so far is a prerelease, {release}.")
+        }
+        Obstacle::OnlyOlder { release } => {
+            format!("Only an older release, {release}, is without the flaw.")
+        }
+        Obstacle::Unpublished { package } => {
+            format!("The registry lacks the release of {package} that a fix needs.")
+        }
         Obstacle::NeedsMajor { package, to } => {
             format!(
                 "It needs a breaking upgrade of {} from {} to {to}.",
@@ -82,6 +97,14 @@ pub(crate) fn obstacle_sentence(obstacle: &Obstacle) -> String {
         Obstacle::Patched => {
             "The project patches this version, and a move would lose the patch.".to_owned()
         }
+        Obstacle::BlockedByPatch { package } => {
+            format!("The fix would move {package}, and lose the project's patch to it.")
+        }
+        Obstacle::Unmovable { dependent, request } => {
+            format!("{dependent} asks for it as {request}, which no move may change.")
+        }
+        Obstacle::Extraneous => "Nothing depends on it, though it is still locked.".to_owned(),
+        Obstacle::SearchLimit => "The search for a fix reached its limit.".to_owned(),
         Obstacle::WouldAddFinding { package } => {
             format!("The fix would bring in {package}, which has a finding of its own.")
         }
@@ -132,11 +155,21 @@ fn past_obstacle(obstacle: &Obstacle, name: &PackageName, id: &RunId) -> String 
             format!("Replace {}. To see its users: {}", holder.name, why(&holder.name))
         }
         Obstacle::NeedsNewerNode { .. } => "Under a newer Node: lockmend fix".to_owned(),
-        Obstacle::Patched => {
+        Obstacle::Unpublished { .. } => {
+            "Check the registry that serves it, then: lockmend fix".to_owned()
+        }
+        Obstacle::Extraneous => {
+            "Run your package manager's install, which drops it, then: lockmend scan".to_owned()
+        }
+        Obstacle::Patched | Obstacle::BlockedByPatch { .. } => {
             "Port the patch to a fixed release, or drop it, then: lockmend fix".to_owned()
         }
-        Obstacle::Refused { .. } => {
-            format!("Upgrade it by hand. To see what holds it: {}", why(name))
+        Obstacle::OnlyPrerelease { .. }
+        | Obstacle::OnlyOlder { .. }
+        | Obstacle::Unmovable { .. }
+        | Obstacle::SearchLimit
+        | Obstacle::Refused { .. } => {
+            format!("Move it by hand. To see what holds it: {}", why(name))
         }
         Obstacle::BrokeCheck { .. } => {
             format!("Read the log: lockmend show {id} --format markdown")
