@@ -70,6 +70,7 @@ fn result(sighting: &Sighting, uri: &str) -> Value {
     );
     // Lines shift with every unrelated change, so an alert is known by its finding instead.
     let fingerprint = Digest::of(format!("{} {}", key.package, key.advisory).as_bytes());
+    let line = sighting.line.unwrap_or(1);
     json!({
         "ruleId": key.advisory,
         "level": level,
@@ -77,7 +78,8 @@ fn result(sighting: &Sighting, uri: &str) -> Value {
         "message": { "text": plain_line(&message).replace('[', r"\[").replace(']', r"\]") },
         "locations": [{ "physicalLocation": {
             "artifactLocation": { "uri": uri },
-            "region": { "startLine": sighting.line.unwrap_or(1) },
+            // GitHub documents all four as required. They mark the line's first character.
+            "region": { "startLine": line, "startColumn": 1, "endLine": line, "endColumn": 2 },
         }}],
         "partialFingerprints": { "primaryLocationLineHash": fingerprint.to_hex() },
     })
