@@ -3,6 +3,7 @@
 //! A task is a module, a variant of [`Task`] and an arm in [`Task::run`].
 #![expect(clippy::print_stdout, clippy::print_stderr, reason = "tasks report to the terminal")]
 
+mod dist;
 mod fence;
 mod layer;
 mod source;
@@ -22,6 +23,8 @@ use crate::workspace::Workspace;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    /// Build a release archive and npm packages
+    Dist(dist::Dist),
     /// Check that every crate stays inside its layer
     Fence(Root),
     /// Check file sizes, module docs, manifests and the manual
@@ -31,6 +34,7 @@ enum Task {
 impl Task {
     fn run(self) -> Result<ExitCode> {
         match self {
+            Self::Dist(dist) => dist.run(),
             Self::Fence(root) => Ok(violation::report("fence", fence::check(&root.load()?)?)),
             Self::Tidy(root) => Ok(violation::report("tidy", tidy::check(&root.load()?)?)),
         }
