@@ -288,13 +288,47 @@ pub fn overrides(unneeded: &[String]) -> String {
     to_text(&WireOverrides { schema: SCHEMA, unneeded })
 }
 
+/// The output of `lockmend advisories sync`.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Synced")]
+struct WireSynced {
+    schema: u32,
+    /// How many records the index holds.
+    records: usize,
+    /// How many were new or changed, or null if the whole export was downloaded.
+    updated: Option<usize>,
+}
+
+/// What the synced index holds.
+pub fn synced(records: usize, updated: Option<usize>) -> String {
+    to_text(&WireSynced { schema: SCHEMA, records, updated })
+}
+
+/// The output of `lockmend clean`.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Cleaned")]
+struct WireCleaned {
+    schema: u32,
+    /// How many runs were removed.
+    runs: usize,
+    /// How many bytes of runs and caches were freed.
+    bytes: u64,
+}
+
+/// What was reclaimed.
+pub fn cleaned(runs: usize, bytes: u64) -> String {
+    to_text(&WireCleaned { schema: SCHEMA, runs, bytes })
+}
+
 /// The JSON Schema of each document above, by name.
-pub fn schemas() -> [(&'static str, String); 6] {
+pub fn schemas() -> Vec<(&'static str, String)> {
     fn schema<T: JsonSchema>() -> String {
         let settings = schemars::generate::SchemaSettings::draft2020_12().for_serialize();
         to_text(&settings.into_generator().into_root_schema_for::<T>())
     }
-    [
+    vec![
+        ("sync", schema::<WireSynced>()),
+        ("clean", schema::<WireCleaned>()),
         ("scan", schema::<WireScan<'_>>()),
         ("run", schema::<WireRun<'_>>()),
         ("runs", schema::<WireRuns<'_>>()),

@@ -1,10 +1,13 @@
 //! Text for a terminal of 80 columns. It carries colour codes, and reads as well without them.
 
+mod housekeeping;
 mod page;
 mod run;
 mod scan;
 mod why;
 
-pub use run::{run, runs, state};
+pub use crate::words::gate;
+pub use housekeeping::{cleaned, synced};
+pub use run::{run, runs, verification};
 pub use scan::{nothing_to_fix, scan};
 pub use why::{overrides, why};

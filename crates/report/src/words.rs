@@ -58,7 +58,8 @@ pub(crate) fn strategy(strategy: Strategy) -> &'static str {
     }
 }
 
-pub(crate) fn gate(gate: Gate) -> &'static str {
+/// A gate, in one word.
+pub fn gate(gate: Gate) -> &'static str {
     match gate {
         Gate::Rescan => "rescan",
         Gate::Lockfile => "lockfile",

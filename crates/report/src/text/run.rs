@@ -1,5 +1,7 @@
 //! A run, for people.
 
+use vocab::RunId;
+
 use super::page::{self, BAD, BOLD, DIM, GOOD, PLAIN, Page, WARNING};
 use crate::{Listing, Reason, Receipt, Remaining, Run, RunState, Sighting, advice, words};
 
@@ -129,8 +131,19 @@ fn standing(page: &mut Page, run: &Run) {
     };
 }
 
-/// A state, in words.
-pub fn state(state: RunState) -> &'static str {
+/// The chain of a run whose record verified.
+pub fn verification(run: &RunId, chain: &[RunState]) -> String {
+    let mut page = Page::default();
+    let rows = words::count(chain.len(), "row");
+    page.say(0, GOOD, &format!("The record of run {run} verifies: {rows}."));
+    let numbered = (1..).zip(chain).map(|(number, &reached): (u32, _)| {
+        [(DIM, number.to_string()), (PLAIN, state(reached).to_owned())]
+    });
+    page.table(2, numbered);
+    page.finish()
+}
+
+fn state(state: RunState) -> &'static str {
     match state {
         RunState::NeedsPlan => "needs a plan",
         RunState::PlanReady => "plan ready",

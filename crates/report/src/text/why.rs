@@ -6,6 +6,9 @@ use crate::{Explanation, Remedy, advice, words};
 /// Who holds each release, and what would free it.
 pub fn why(explanations: &[Explanation]) -> String {
     let mut page = Page::default();
+    if explanations.is_empty() {
+        page.say(0, GOOD, "No locked release has this flaw.");
+    }
     for Explanation { package, requests, remedies } in explanations {
         page.gap().line(0, BOLD, &format!("{} {}", package.name, package.version));
         for request in requests {

@@ -1,0 +1,216 @@
+//! The command line, as declared to clap. Doc comments here are the help text.
+
+mod groups;
+mod values;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use plugin_npm::Permission;
+use url::Url;
+
+pub(crate) use self::groups::{DeliveryArgs, FilterArgs, PolicyArgs, ProjectArgs};
+
+/// Removes known vulnerabilities from a JavaScript project, with the smallest change that passes
+/// the project's own checks.
+#[derive(Debug, Parser)]
+#[command(
+    name = "lockmend",
+    version,
+    max_term_width = 100,
+    after_help = "\
+Examples:
+  lockmend scan                 List the findings of this project
+  lockmend fix                  Fix them, and write what passes the checks
+  lockmend fix --allow major    Also try breaking upgrades
+  lockmend why minimist         Show what holds a package back
+
+Exit codes:
+  0  No findings left, or the command did its job
+  1  Findings remain, or the run awaits review
+  2  Bad usage, input or environment; the project is untouched
+  3  The run failed, or its record does not verify"
+)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+    #[command(flatten)]
+    pub(crate) global: Global,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Global options")]
+pub(crate) struct Global {
+    /// An OSV file, folder or zip to use in place of the OSV API
+    #[arg(long, global = true, value_name = "PATH", env = "LOCKMEND_ADVISORIES")]
+    pub(crate) advisories: Option<PathBuf>,
+    /// The form of the result; sarif is for `scan`, openvex and markdown for `show`
+    #[arg(long, global = true, default_value = "text")]
+    pub(crate) format: Format,
+    /// Use caches and the synced advisories, and never the network
+    #[arg(long, global = true)]
+    pub(crate) offline: bool,
+    /// The address of the OSV API
+    #[arg(long, global = true, value_name = "URL", env = "LOCKMEND_OSV_URL")]
+    #[arg(default_value = advisories::OSV_API_URL, value_parser = values::address)]
+    #[arg(hide_env_values = true)]
+    pub(crate) osv_url: Url,
+    /// Where runs are recorded [default: ~/.local/state/lockmend]
+    #[arg(long, global = true, value_name = "DIR", env = "LOCKMEND_STATE_DIR")]
+    pub(crate) state_dir: Option<PathBuf>,
+    /// Where downloads are kept [default: ~/.cache/lockmend]
+    #[arg(long, global = true, value_name = "DIR", env = "LOCKMEND_CACHE_DIR")]
+    pub(crate) cache_dir: Option<PathBuf>,
+    /// Show no progress
+    #[arg(long, short, global = true, conflicts_with = "verbose")]
+    pub(crate) quiet: bool,
+    /// Show what each command prints
+    #[arg(long, short, global = true)]
+    pub(crate) verbose: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Format {
+    Text,
+    Json,
+    Sarif,
+    Openvex,
+    Markdown,
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum Command {
+    /// List the known vulnerabilities in a project's lockfile
+    #[command(after_help = "\
+Examples:
+  lockmend scan --min-severity high --omit dev
+  lockmend scan --format sarif > lockmend.sarif")]
+    Scan(ScanArgs),
+    /// Fix them in a copy, run the project's checks, and deliver what passes
+    #[command(after_help = "\
+Examples:
+  lockmend fix --dry-run
+  lockmend fix --only CVE-2021-44906 --patch fix.diff
+  lockmend fix --allow major --branch lockmend/fixes")]
+    Fix(FixArgs),
+    /// Show how a package is reached, what blocks its fix, and what would free it
+    #[command(after_help = "Examples:\n  lockmend why minimist\n  lockmend why CVE-2021-44906")]
+    Why(WhyArgs),
+    /// List the overrides that a project no longer needs, or remove them
+    #[command(after_help = "Examples:\n  lockmend overrides\n  lockmend overrides --prune")]
+    Overrides(OverridesArgs),
+    /// List runs, newest first
+    Runs,
+    /// Show a run
+    #[command(after_help = "Examples:\n  lockmend show 01KD --format markdown")]
+    Show(RunArg),
+    /// Check that a run's record is what lockmend wrote
+    Verify(RunArg),
+    /// Continue a run that was interrupted
+    Resume {
+        /// The run, or a prefix of its id [default: this project's latest unfinished run]
+        run: Option<String>,
+    },
+    /// Let a paused run go on, with fresh attempts and any permissions named
+    #[command(after_help = "Examples:\n  lockmend approve 01KD --allow major --note 'agreed'")]
+    Approve {
+        #[command(flatten)]
+        answer: AnswerArgs,
+        /// Permit what is otherwise refused
+        #[arg(long, value_name = "WHAT", value_delimiter = ',', value_parser = values::permission())]
+        allow: Vec<Permission>,
+    },
+    /// End a paused run, and keep what it has delivered
+    Reject(AnswerArgs),
+    /// Manage the local copy of the advisories
+    #[command(subcommand)]
+    Advisories(AdvisoriesCommand),
+    /// Remove old runs and caches
+    Clean {
+        /// How old they must be, such as 12h or 30d; 0 takes all that can go
+        #[arg(long, value_name = "AGE", default_value = "7d", value_parser = values::duration)]
+        older_than: Duration,
+    },
+    /// Print a shell's completion script
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Print the manual page
+    Man,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct ScanArgs {
+    #[command(flatten)]
+    pub(crate) project: ProjectArgs,
+    #[command(flatten)]
+    pub(crate) filter: FilterArgs,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct FixArgs {
+    #[command(flatten)]
+    pub(crate) project: ProjectArgs,
+    #[command(flatten)]
+    pub(crate) filter: FilterArgs,
+    /// Plan, then pause; `approve` carries the plan out
+    #[arg(long)]
+    pub(crate) dry_run: bool,
+    #[command(flatten)]
+    pub(crate) delivery: DeliveryArgs,
+    #[command(flatten)]
+    pub(crate) policy: PolicyArgs,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct WhyArgs {
+    /// A package, a name@version, or a CVE or GHSA id
+    #[arg(value_name = "PACKAGE|ADVISORY")]
+    pub(crate) name: String,
+    #[command(flatten)]
+    pub(crate) project: ProjectArgs,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct OverridesArgs {
+    #[command(flatten)]
+    pub(crate) project: ProjectArgs,
+    /// Remove them, if the project's checks then pass
+    #[arg(long)]
+    pub(crate) prune: bool,
+    #[command(flatten)]
+    pub(crate) delivery: DeliveryArgs,
+    #[command(flatten)]
+    pub(crate) policy: PolicyArgs,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct RunArg {
+    /// The run, or a prefix of its id
+    pub(crate) run: String,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct AnswerArgs {
+    /// The run, or a prefix of its id
+    pub(crate) run: String,
+    /// Answer only the pause that has this token, as `show --format json` gives it
+    #[arg(long)]
+    pub(crate) token: Option<String>,
+    /// Why, for the record
+    #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+    pub(crate) note: String,
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum AdvisoriesCommand {
+    /// Download OSV's npm advisories, or what changed since last time, for --offline
+    Sync {
+        /// The folder of OSV's export that holds npm's all.zip
+        #[arg(long, value_name = "URL", env = "LOCKMEND_OSV_EXPORT_URL", hide_env_values = true)]
+        #[arg(default_value = advisories::OSV_EXPORT_URL, value_parser = values::address)]
+        export_url: Url,
+    },
+}

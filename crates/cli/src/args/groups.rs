@@ -1,0 +1,129 @@
+//! Flags that several commands share, and what they mean to the plugin.
+
+use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use clap::{Args, ValueEnum};
+use model::Severity;
+use npm_graph::Manager;
+use plugin_npm::{Delivery, Permission, Policy, Selection};
+
+use super::values;
+
+#[derive(Debug, Args)]
+pub(crate) struct ProjectArgs {
+    /// The project's folder, or one inside it
+    #[arg(default_value = ".")]
+    pub(crate) dir: PathBuf,
+    /// Whose lockfile counts, where there are several
+    #[arg(long, value_name = "NAME", value_parser = values::manager())]
+    pub(crate) manager: Option<Manager>,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct FilterArgs {
+    /// Only this CVE id, GHSA id or package; may be repeated
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
+    only: Vec<String>,
+    /// Leave out findings that are rated lower
+    #[arg(long, value_name = "LEVEL", ignore_case = true)]
+    min_severity: Option<Level>,
+    /// Leave out findings that only such dependencies lead to
+    #[arg(long, value_name = "KIND")]
+    omit: Option<Omit>,
+}
+
+#[derive(Debug, Clone, Copy, ValueEnum)]
+enum Level {
+    Low,
+    #[value(alias = "medium")]
+    Moderate,
+    High,
+    Critical,
+}
+
+#[derive(Debug, Clone, Copy, ValueEnum)]
+enum Omit {
+    Dev,
+}
+
+impl FilterArgs {
+    pub(crate) fn selection(&self, project: &ProjectArgs) -> Selection {
+        let mut selection = Selection::default();
+        selection.manager = project.manager;
+        selection.only = self.only.iter().map(|name| name.trim().to_owned()).collect();
+        selection.omit_dev = self.omit.is_some();
+        selection.min_severity = self.min_severity.map(|level| match level {
+            Level::Low => Severity::Low,
+            Level::Moderate => Severity::Moderate,
+            Level::High => Severity::High,
+            Level::Critical => Severity::Critical,
+        });
+        selection
+    }
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Delivery (the working tree, by default)")]
+pub(crate) struct DeliveryArgs {
+    /// Commit to this branch, and leave the working tree alone
+    #[arg(long, value_name = "NAME", conflicts_with = "patch")]
+    branch: Option<String>,
+    /// Write a diff for `git apply` to this file; - is standard output
+    #[arg(long, value_name = "FILE")]
+    patch: Option<PathBuf>,
+}
+
+impl DeliveryArgs {
+    pub(crate) fn delivery(&self) -> Delivery {
+        match (&self.branch, &self.patch) {
+            (Some(name), _) => Delivery::Branch(name.clone()),
+            (_, Some(file)) if file == Path::new("-") => Delivery::Print,
+            (_, Some(file)) => Delivery::File(file.clone()),
+            (None, None) => Delivery::WorkingTree,
+        }
+    }
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Rules")]
+pub(crate) struct PolicyArgs {
+    /// Permit what is otherwise refused; may be repeated
+    #[arg(long, value_name = "WHAT", value_delimiter = ',', value_parser = values::permission())]
+    allow: Vec<Permission>,
+    /// How long a release waits before it is picked, such as 0, 12h or 7d [default: 3d]
+    #[arg(long, value_name = "AGE", value_parser = values::duration)]
+    min_release_age: Option<Duration>,
+    /// How many failed attempts a finding may cause [default: 2]
+    #[arg(long, value_name = "N")]
+    attempts: Option<NonZeroU32>,
+    /// How long one install, build or test may take [default: 15m]
+    #[arg(long, value_name = "TIME", value_parser = values::duration)]
+    step_timeout: Option<Duration>,
+    /// Let the project's scripts see this environment variable; may be repeated
+    #[arg(long, value_name = "NAME", value_parser = values::variable_name)]
+    env: Vec<String>,
+    /// Whether to confine package managers and the project's scripts
+    #[arg(long, default_value = "on")]
+    sandbox: Switch,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Switch {
+    On,
+    Off,
+}
+
+impl PolicyArgs {
+    pub(crate) fn policy(&self) -> Policy {
+        let mut policy = Policy::default();
+        policy.allow.extend(&self.allow);
+        policy.min_release_age = self.min_release_age.unwrap_or(policy.min_release_age);
+        policy.attempts = self.attempts.unwrap_or(policy.attempts);
+        policy.step_time_limit = self.step_timeout.unwrap_or(policy.step_time_limit);
+        policy.pass_env.clone_from(&self.env);
+        policy.sandbox = self.sandbox == Switch::On;
+        policy
+    }
+}

@@ -1,0 +1,103 @@
+//! Sends each command to its code, and prints a run in the format that was asked for.
+
+mod fix;
+mod housekeeping;
+mod inspect;
+mod manual;
+mod runs;
+
+use clap::ValueEnum as _;
+use plugin_npm::{Mender, Policy};
+use report::{json, markdown, text};
+
+use crate::args::{AdvisoriesCommand, Cli, Command, Format};
+use crate::console::Console;
+use crate::error::Error;
+use crate::exit::Exit;
+use crate::setup;
+
+/// What every command works with.
+struct Context<'a> {
+    mender: Mender,
+    console: &'a Console,
+    format: Format,
+}
+
+pub(crate) async fn run(cli: Cli, console: &Console) -> Result<Exit, Error> {
+    let Cli { command, global } = cli;
+    check_format(&command, global.format)?;
+    let policy = match &command {
+        Command::Fix(args) => args.policy.policy(),
+        Command::Overrides(args) => args.policy.policy(),
+        _ => Policy::default(),
+    };
+    let mender = setup::mender(&global, policy, console)?;
+    let context = &Context { mender, console, format: global.format };
+    match command {
+        Command::Scan(args) => inspect::scan(context, &args).await,
+        Command::Why(args) => inspect::why(context, &args).await,
+        Command::Overrides(args) if !args.prune => inspect::overrides(context, &args.project).await,
+        Command::Overrides(args) => fix::prune(context, &args).await,
+        Command::Fix(args) => fix::fix(context, &args).await,
+        Command::Runs => runs::list(context).await,
+        Command::Show(args) => runs::show(context, &args.run).await,
+        Command::Verify(args) => runs::verify(context, &args.run).await,
+        Command::Resume { run } => runs::resume(context, run.as_deref()).await,
+        Command::Approve { answer, allow } => runs::approve(context, answer, &allow).await,
+        Command::Reject(answer) => runs::reject(context, answer).await,
+        Command::Advisories(AdvisoriesCommand::Sync { export_url }) => {
+            housekeeping::sync(context, &export_url).await
+        }
+        Command::Clean { older_than } => housekeeping::clean(context, older_than).await,
+        Command::Completions { shell } => manual::completions(console, shell),
+        Command::Man => manual::man(console),
+    }
+}
+
+fn check_format(command: &Command, format: Format) -> Result<(), Error> {
+    let is_supported = match format {
+        Format::Text => true,
+        Format::Json => !matches!(command, Command::Completions { .. } | Command::Man),
+        Format::Sarif => matches!(command, Command::Scan(_)),
+        Format::Openvex | Format::Markdown => matches!(command, Command::Show(_)),
+    };
+    match format.to_possible_value().filter(|_| !is_supported) {
+        Some(name) => Err(Error::usage(
+            format!("this command has no `--format {}`", name.get_name()),
+            "`scan` has sarif, `show` has openvex and markdown, and most commands have json.",
+        )),
+        None => Ok(()),
+    }
+}
+
+impl Context<'_> {
+    /// Prints one of two forms of a result.
+    fn print(
+        &self,
+        text: impl FnOnce() -> String,
+        json: impl FnOnce() -> String,
+    ) -> Result<(), Error> {
+        Ok(match self.format {
+            Format::Json => self.console.print_data(json().as_bytes()),
+            _ => self.console.print(&text()),
+        }?)
+    }
+
+    fn print_run(&self, run: &report::Run) -> Result<(), Error> {
+        match self.format {
+            Format::Markdown => Ok(self.console.print_data(markdown::full(run).as_bytes())?),
+            Format::Openvex => Ok(self.console.print_data(report::openvex(run).as_bytes())?),
+            _ => self.print(|| text::run(run), || json::run(Some(run))),
+        }
+    }
+
+    /// Prints a run that came to rest, whether or not its patch could be delivered.
+    fn conclude(&self, ended: Result<report::Run, plugin_npm::Error>) -> Result<Exit, Error> {
+        if let Err(plugin_npm::Error::Undelivered { run, .. }) = &ended {
+            self.print_run(run)?;
+        }
+        let run = ended?;
+        self.print_run(&run)?;
+        Ok(Exit::of(&run))
+    }
+}

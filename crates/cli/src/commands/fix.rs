@@ -1,0 +1,53 @@
+//! The commands that start a run: `fix` and `overrides --prune`.
+
+use plugin_npm::{Delivery, FixRequest, Fixed};
+use report::{json, text};
+
+use super::Context;
+use crate::args::{DeliveryArgs, FixArgs, Format, OverridesArgs, ProjectArgs};
+use crate::error::Error;
+use crate::exit::Exit;
+
+pub(super) async fn fix(context: &Context<'_>, args: &FixArgs) -> Result<Exit, Error> {
+    let mut request = request(context, &args.project, &args.delivery)?;
+    request.selection = args.filter.selection(&args.project);
+    request.dry_run = args.dry_run;
+    context.console.status("Scanning");
+    match context.mender.fix(&request).await {
+        Ok(Fixed::Nothing(scan)) => {
+            context.print(|| text::nothing_to_fix(&scan), || json::run(None))?;
+            Ok(Exit::Done)
+        }
+        Ok(Fixed::Run(run)) => context.conclude(Ok(*run)),
+        Err(error) => context.conclude(Err(error)),
+    }
+}
+
+pub(super) async fn prune(context: &Context<'_>, args: &OverridesArgs) -> Result<Exit, Error> {
+    let request = request(context, &args.project, &args.delivery)?;
+    let Some(ended) = context.mender.prune(&request).await.transpose() else {
+        context.print(|| text::overrides(&[]), || json::run(None))?;
+        return Ok(Exit::Done);
+    };
+    context.conclude(ended)
+}
+
+fn request(
+    context: &Context<'_>,
+    project: &ProjectArgs,
+    delivery: &DeliveryArgs,
+) -> Result<FixRequest, Error> {
+    let mut request = FixRequest::new(&project.dir);
+    request.selection.manager = project.manager;
+    request.delivery = delivery.delivery();
+    if request.delivery == Delivery::Print {
+        if context.format != Format::Text {
+            return Err(Error::usage(
+                "`--patch -` and `--format json` both need standard output",
+                "Give `--patch` a file.",
+            ));
+        }
+        context.console.keep_stdout_for_patch();
+    }
+    Ok(request)
+}

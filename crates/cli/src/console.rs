@@ -1,0 +1,150 @@
+//! The terminal: data goes to standard output, and everything else to standard error.
+
+use std::error::Error as _;
+use std::io::{self, IsTerminal as _, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use anstyle::{AnsiColor, Style};
+use indicatif::{ProgressBar, ProgressStyle};
+use plugin_npm::Activity;
+use vocab::{Hint as _, RunId, plain_line, redact};
+
+use crate::args::Global;
+use crate::error::Error;
+
+const ERROR: Style = AnsiColor::Red.on_default().bold();
+const HINT: Style = AnsiColor::Cyan.on_default().bold();
+
+#[derive(Clone)]
+pub(crate) struct Console(Arc<Shared>);
+
+struct Shared {
+    progress: Progress,
+    spinner: OnceLock<ProgressBar>,
+    run: OnceLock<RunId>,
+    printed_patch: AtomicBool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Progress {
+    Hidden,
+    Spinner,
+    Lines,
+    LinesAndLogs,
+}
+
+impl Console {
+    pub(crate) fn new(global: &Global) -> Self {
+        let progress = match (global.quiet, global.verbose) {
+            (true, _) => Progress::Hidden,
+            (_, true) => Progress::LinesAndLogs,
+            _ if io::stderr().is_terminal() => Progress::Spinner,
+            _ => Progress::Lines,
+        };
+        let (spinner, run, printed_patch) = Default::default();
+        Self(Arc::new(Shared { progress, spinner, run, printed_patch }))
+    }
+
+    /// Prints a command's result, in colour where that is wanted. A patch keeps stdout to itself.
+    pub(crate) fn print(&self, text: &str) -> io::Result<()> {
+        self.stop_spinner();
+        if self.0.printed_patch.load(Ordering::Relaxed) {
+            write_all(anstream::stderr(), text.as_bytes())
+        } else {
+            write_all(anstream::stdout(), text.as_bytes())
+        }
+    }
+
+    /// Prints bytes as they are.
+    pub(crate) fn print_data(&self, data: &[u8]) -> io::Result<()> {
+        self.stop_spinner();
+        write_all(io::stdout(), data)
+    }
+
+    /// Sends results for people to standard error from now on.
+    pub(crate) fn keep_stdout_for_patch(&self) {
+        self.0.printed_patch.store(true, Ordering::Relaxed);
+    }
+
+    pub(crate) fn show(&self, activity: Activity<'_>) {
+        if let Activity::Driving(run) = activity {
+            self.0.run.get_or_init(|| run);
+        }
+        match (activity, self.0.progress) {
+            (Activity::Ran { log, .. }, Progress::LinesAndLogs) => {
+                let log = anstream::adapter::strip_str(log).to_string();
+                log.lines().for_each(|line| note(&format!("  | {}", plain_line(line))));
+            }
+            (Activity::Ran { .. }, _) => {}
+            _ => self.status(&activity.to_string()),
+        }
+    }
+
+    /// Says what is going on.
+    pub(crate) fn status(&self, text: &str) {
+        match self.0.progress {
+            Progress::Hidden => {}
+            Progress::Spinner => self.0.spinner.get_or_init(spinner).set_message(text.to_owned()),
+            Progress::Lines | Progress::LinesAndLogs => note(text),
+        }
+    }
+
+    pub(crate) fn error(&self, error: &Error) {
+        self.stop_spinner();
+        let causes = std::iter::successors(error.source(), |&cause| cause.source());
+        let mut message = error.to_string();
+        for cause in causes.map(ToString::to_string) {
+            // Some errors quote their cause and name it as their source too.
+            if !message.ends_with(&cause) {
+                message = format!("{message}: {cause}");
+            }
+        }
+        note(&format!("{ERROR}error:{ERROR:#} {}", plain_line(&redact(&message))));
+        if let Some(hint) = error.hint() {
+            note(&format!("{HINT}hint:{HINT:#} {}", plain_line(&hint)));
+        }
+        if error.exit() == crate::exit::Exit::Unusable {
+            self.offer_resume();
+        }
+    }
+
+    pub(crate) fn interrupted(&self) {
+        self.stop_spinner();
+        note("Interrupted.");
+        self.offer_resume();
+    }
+
+    fn offer_resume(&self) {
+        if let Some(run) = self.0.run.get() {
+            note(&format!("{HINT}hint:{HINT:#} To go on from here: lockmend resume {run}"));
+        }
+    }
+
+    fn stop_spinner(&self) {
+        if let Some(spinner) = self.0.spinner.get() {
+            spinner.finish_and_clear();
+        }
+    }
+}
+
+fn spinner() -> ProgressBar {
+    let style = ProgressStyle::with_template("{spinner} {elapsed:>3} {wide_msg}");
+    let spinner = ProgressBar::new_spinner().with_style(style.expect("the template is a constant"));
+    spinner.enable_steady_tick(Duration::from_millis(100));
+    spinner
+}
+
+/// With standard error gone there is nobody left to tell.
+fn note(line: &str) {
+    let _ = writeln!(anstream::stderr(), "{line}");
+}
+
+/// A reader that has seen enough, such as `head`, is no error.
+fn write_all(mut stream: impl Write, bytes: &[u8]) -> io::Result<()> {
+    match stream.write_all(bytes).and_then(|()| stream.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        other => other,
+    }
+}

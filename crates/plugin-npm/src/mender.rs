@@ -1,0 +1,165 @@
+//! The plugin as a host uses it: starting runs on any folder, and continuing them.
+
+mod clean;
+mod delivery;
+mod explain;
+mod records;
+mod scan;
+
+use std::path::{Path, PathBuf};
+
+use npm_graph::Project;
+use vocab::RunId;
+use workflow::{Blob, Engine, NewRun, ResumeInput, Run, resume_or_reject};
+use worktree::Branch;
+
+pub use self::clean::Cleaned;
+use crate::builder::Parts;
+use crate::options::{Goal, Options};
+use crate::project_files::ProjectSettings;
+use crate::snapshot::{self, SnapshotFiles};
+use crate::subgraph::Subgraph;
+use crate::{Delivery, Error, Selection, adapter, summary};
+
+/// Scans and fixes projects, and keeps their runs. Get one from a [`Builder`](crate::Builder).
+///
+/// Dropping one of its futures ends every child process, and leaves the run ready to resume.
+#[derive(Clone)]
+pub struct Mender {
+    pub(crate) parts: Parts,
+    pub(crate) engine: Engine,
+}
+
+/// What to fix, and where the result goes.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct FixRequest {
+    /// The project's folder, or one inside it.
+    pub folder: PathBuf,
+    /// The findings to target.
+    pub selection: Selection,
+    /// Whether to pause once there is a plan.
+    pub dry_run: bool,
+    /// Where the changes that pass go.
+    pub delivery: Delivery,
+}
+
+impl FixRequest {
+    /// Every finding of the project that `folder` is in, delivered to its working tree.
+    pub fn new(folder: impl Into<PathBuf>) -> Self {
+        Self {
+            folder: folder.into(),
+            selection: Selection::default(),
+            dry_run: false,
+            delivery: Delivery::default(),
+        }
+    }
+}
+
+/// What came of a [`FixRequest`].
+#[derive(Debug, Clone)]
+pub enum Fixed {
+    /// No finding was targeted, so no run was started.
+    Nothing(Box<report::Scan>),
+    /// A run came to rest, and what passed was delivered.
+    Run(Box<report::Run>),
+}
+
+impl Mender {
+    /// Clears as many of the selected findings as the gates allow.
+    pub async fn fix(&self, request: &FixRequest) -> Result<Fixed, Error> {
+        let root = npm_tools::find_root(&request.folder)?;
+        let project = npm_tools::read_project(&root, request.selection.manager)?;
+        let scan = self.scan_project(&root, &project, &request.selection).await?;
+        if scan.findings.is_empty() {
+            return Ok(Fixed::Nothing(Box::new(scan)));
+        }
+        let new = self.new_run(&root, &project, Goal::Fix(request.selection.clone()), request)?;
+        Ok(Fixed::Run(Box::new(self.finish(self.engine.create(new).await?).await?)))
+    }
+
+    /// Removes all [unneeded overrides](Self::unneeded_overrides) through the gates, or none.
+    ///
+    /// If there are none, no run is started. Of the selection, only the manager counts.
+    pub async fn prune(&self, request: &FixRequest) -> Result<Option<report::Run>, Error> {
+        let manager = request.selection.manager;
+        if self.unneeded_overrides(&request.folder, manager).await?.is_empty() {
+            return Ok(None);
+        }
+        let root = npm_tools::find_root(&request.folder)?;
+        let project = npm_tools::read_project(&root, manager)?;
+        let new = self.new_run(&root, &project, Goal::Prune, request)?;
+        self.finish(self.engine.create(new).await?).await.map(Some)
+    }
+
+    /// Verifies a run and continues it. One that is finished or paused gives its result again.
+    pub async fn resume(&self, run: RunId) -> Result<report::Run, Error> {
+        self.finish(self.engine.open(run).await?).await
+    }
+
+    /// Answers the review that a run awaits and, if that is an approval, continues the run.
+    pub async fn answer(&self, run: RunId, input: ResumeInput) -> Result<report::Run, Error> {
+        let mut run = self.engine.open(run).await?;
+        run.options::<Subgraph>()?;
+        let date = input.date.unwrap_or_else(|| self.parts.config.now());
+        resume_or_reject(&mut run, input.at(date)).await?;
+        self.finish(run).await
+    }
+
+    async fn finish(&self, run: Run) -> Result<report::Run, Error> {
+        let run = adapter::drive(&self.parts, run).await?;
+        let delivered = self.deliver(&run).await;
+        let summary = records::summary_of(&run).await?;
+        match (delivered, run.document(workflow::Document::Patch)) {
+            (Ok(()), _) => Ok(summary),
+            // Once the files are written, only the receipt is missing, and resuming adds it.
+            (Err(error @ Error::Workflow(_)), _) | (Err(error), None) => Err(error),
+            (Err(error), Some(patch)) => {
+                Err(Error::Undelivered { run: Box::new(summary), patch, source: Box::new(error) })
+            }
+        }
+    }
+
+    /// Takes the snapshot, and refuses now whatever is sure to stop the run later.
+    pub(crate) fn new_run(
+        &self,
+        root: &Path,
+        project: &Project,
+        goal: Goal,
+        request: &FixRequest,
+    ) -> Result<NewRun, Error> {
+        let config = &self.parts.config;
+        let date = config.now();
+        let snapshot = snapshot::capture(config, root, project)?;
+        ProjectSettings::read(&SnapshotFiles(&snapshot), date)?;
+        let mut delivery = request.delivery.clone();
+        match &mut delivery {
+            Delivery::Branch(name) => {
+                Branch::new(&config.git(), root, name)
+                    .check(&snapshot, &snapshot::inputs(project))?;
+            }
+            Delivery::File(path) => {
+                *path = std::path::absolute(&*path)?;
+                fs_err::read_dir(path.parent().unwrap_or(path))?;
+            }
+            Delivery::WorkingTree | Delivery::Print | Delivery::RunFolder => {}
+        }
+
+        let snapshot = Blob::new(snapshot.to_blob());
+        let options = Options {
+            root: root.to_owned(),
+            name: summary::project_name(project, root),
+            manager: project.manager(),
+            lockfile: project.lockfile.to_owned(),
+            install_command: npm_tools::install_command(project.format).to_owned(),
+            snapshot: snapshot.digest(),
+            advisories: config.advisory_source(),
+            goal,
+            dry_run: request.dry_run,
+            delivery,
+            policy: config.policy.clone(),
+            date,
+        };
+        Ok(NewRun::of::<Subgraph>(root.to_string_lossy(), &options)?.attach(snapshot))
+    }
+}

@@ -1,0 +1,96 @@
+//! Reading runs. Every record is verified first, and none of this writes or waits for a writer.
+
+use std::path::Path;
+
+use report::{Listing, Receipt, RunState};
+use vocab::RunId;
+use workflow::{Entry, Evidence, HitlInterrupt, RunView, State};
+
+use super::Mender;
+use crate::progress::Progress;
+use crate::subgraph::Subgraph;
+use crate::{Error, summary};
+
+impl Mender {
+    /// The one run whose id starts with `prefix`.
+    pub async fn resolve(&self, prefix: &str) -> Result<RunId, Error> {
+        Ok(self.engine.resolve(prefix).await?)
+    }
+
+    /// Every run, newest first.
+    pub async fn runs(&self) -> Result<Vec<Listing>, Error> {
+        let listings = self.engine.list().await?.into_iter().map(|listing| match listing.summary {
+            Ok(it) => {
+                let state = summary::state(it.state);
+                Ok(Listing { run: listing.run, project: Some(it.project), state })
+            }
+            Err(error @ workflow::Error::Environment(_)) => Err(error.into()),
+            Err(_) => Ok(Listing {
+                run: listing.run,
+                project: None,
+                state: RunState::FailedUnrecoverable,
+            }),
+        });
+        listings.collect()
+    }
+
+    /// The newest run of the project that `folder` is in that is not finished, or else its newest.
+    pub async fn latest_run(&self, folder: &Path) -> Result<Option<RunId>, Error> {
+        let root = npm_tools::find_root(folder)?;
+        let runs = self.engine.list().await?.into_iter().filter_map(|listing| {
+            let summary = listing.summary.ok().filter(|it| Path::new(&it.project) == root)?;
+            Some((listing.run, summary.finished))
+        });
+        Ok(runs.min_by_key(|&(_, finished)| finished).map(|(run, _)| run))
+    }
+
+    /// A run, as far as it has come.
+    pub async fn show(&self, run: RunId) -> Result<report::Run, Error> {
+        summary_of(&self.engine.inspect(run).await?).await
+    }
+
+    /// Verifies a run's record, and returns the state of each of its rows.
+    pub async fn verify(&self, run: RunId) -> Result<Vec<RunState>, Error> {
+        let run = self.engine.inspect(run).await?;
+        Ok(run.rows().iter().map(|row| summary::state(row.state().kind())).collect())
+    }
+
+    /// The review that a run awaits.
+    pub async fn interrupt(&self, run: RunId) -> Result<Option<HitlInterrupt>, Error> {
+        Ok(self.engine.inspect(run).await?.interrupt())
+    }
+}
+
+pub(super) async fn summary_of(run: &RunView) -> Result<report::Run, Error> {
+    let options = run.options::<Subgraph>()?;
+    let history = run.history::<Subgraph>().await?;
+    let date = options.terms(history.iter().filter_map(Entry::approval)).date;
+    let progress = Progress::after(&history);
+    let state = summary::state(run.state().kind());
+
+    let mut summary = summary::summarise(run, &options, &progress, state, date);
+    summary.token = run.interrupt().map(|interrupt| interrupt.token.to_string());
+    summary.receipt = receipt(run, &history, &progress)?;
+    if let State::FailedUnrecoverable { reason, .. } = run.state() {
+        summary.reason = Some(reason.clone());
+    }
+    match history.last().map(|entry| &entry.evidence) {
+        Some(Evidence::Rejection(it)) => summary.detail = Some(format!("{} rejected it.", it.who)),
+        Some(Evidence::Defect(message)) => summary.detail = Some(message.clone()),
+        _ => {}
+    }
+    Ok(summary)
+}
+
+/// The receipt for the patch that the run now has, which an earlier pause may have delivered.
+fn receipt(
+    run: &RunView,
+    history: &[Entry<Progress>],
+    progress: &Progress,
+) -> Result<Option<Receipt>, Error> {
+    let patch_of = |progress: &Progress| progress.passed.as_ref().map(|patch| patch.changes);
+    let has_same_patch =
+        |entry: &&Entry<Progress>| entry.task().map(patch_of) == Some(patch_of(progress));
+    let receipts = history.iter().rev().filter(has_same_patch).map(|it| run.receipt(it.row.head));
+    Ok(receipts.filter_map(Result::transpose).next().transpose()?)
+}

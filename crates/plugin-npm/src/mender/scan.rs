@@ -1,0 +1,100 @@
+//! Reading a project against advisories. It runs nothing and starts no run.
+
+use std::collections::BTreeMap;
+use std::io::{self, Read as _};
+use std::path::{Path, PathBuf};
+
+use advisories::Lookup;
+use npm_graph::{Drift, Format, NodeId, Project};
+use report::{Scan, Subject, Unchecked};
+use url::Url;
+
+use super::Mender;
+use crate::project_files::{LOCKMEND_TOML, MAX_BYTES, OSV_SCANNER_TOML, ProjectSettings};
+use crate::selection::Selected;
+use crate::sightings::{locked_names, sightings};
+use crate::{Error, Selection, summary};
+
+impl Mender {
+    /// The real folder of the project that `folder` is in, or is a workspace member of.
+    pub fn root_of(&self, folder: &Path) -> Result<PathBuf, Error> {
+        Ok(npm_tools::find_root(folder)?)
+    }
+
+    /// The findings of the project that `folder` is in. A lockfile alone is enough.
+    pub async fn scan(&self, folder: &Path, selection: &Selection) -> Result<Scan, Error> {
+        let root = npm_tools::find_root(folder)?;
+        let survey = npm_tools::survey_project(&root, selection.manager)?;
+        let mut scan = self.scan_project(&root, &survey.project, selection).await?;
+        scan.unchecked.extend(survey.gaps.iter().filter_map(|gap| match gap {
+            Drift::Unlocked { name, .. } => {
+                Some(Unchecked { package: name.parse().ok()?, reason: gap.to_string() })
+            }
+            _ => None,
+        }));
+        Ok(scan)
+    }
+
+    /// Builds or updates the local index from OSV's export in the folder at `export`.
+    pub async fn sync_advisories(&self, export: &Url) -> Result<advisories::Synced, Error> {
+        let config = &self.parts.config;
+        // No project is at hand, and only the user's own network settings matter.
+        let user = npm_tools::Config::read(&config.host(), &config.cache_dir, Format::Npm(3))?;
+        Ok(advisories::sync(export, &config.cache_dir, &config.client(&user)).await?)
+    }
+
+    pub(super) async fn scan_project(
+        &self,
+        root: &Path,
+        project: &Project,
+        selection: &Selection,
+    ) -> Result<Scan, Error> {
+        let config = &self.parts.config;
+        let (source, now) = (config.advisory_source(), config.now());
+        let settings = ProjectSettings::read(&settings_files(root)?, now)?;
+        let advisories = config.advisories_for(&source, root, project.format)?;
+        let Lookup { set, unchecked, provenance, .. } =
+            advisories.lookup(locked_names(project)).await?;
+        let sightings = sightings(project, &set);
+        selection.check_names(&project.graph, &sightings, &advisories).await?;
+        let Selected { findings, ignored, filtered } =
+            selection.select(sightings, &settings.ignores);
+
+        let private = unchecked.into_iter().map(|package| Unchecked {
+            package,
+            reason: "its scope is private, so its name was not sent to OSV".to_owned(),
+        });
+        let foreign = project.graph.nodes.keys().filter_map(|id| match id {
+            NodeId::Foreign { name, source } => {
+                Some(Unchecked { package: name.clone(), reason: format!("it comes from {source}") })
+            }
+            _ => None,
+        });
+        Ok(Scan {
+            subject: Subject {
+                name: summary::project_name(project, root),
+                manager: project.manager().to_string(),
+                lockfile: project.lockfile.to_owned(),
+                advisories: summary::advisories(&source, Some(provenance), now),
+            },
+            packages: project.graph.packages().len(),
+            findings,
+            ignored,
+            filtered,
+            unchecked: foreign.chain(private).collect(),
+        })
+    }
+}
+
+/// The project's settings files, each read no further than shows it to be over the limit.
+fn settings_files(root: &Path) -> io::Result<BTreeMap<String, Vec<u8>>> {
+    let mut files = BTreeMap::new();
+    for name in [LOCKMEND_TOML, OSV_SCANNER_TOML] {
+        let path = root.join(name);
+        if path.is_file() {
+            let bytes = files.entry(name.to_owned()).or_default();
+            fs_err::File::open(path)?.take(MAX_BYTES as u64 + 1).read_to_end(bytes)?;
+        }
+    }
+    Ok(files)
+}

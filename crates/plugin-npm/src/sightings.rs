@@ -1,0 +1,46 @@
+//! Where findings stand in a project.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use model::{AdvisorySet, PackageId, PackageName};
+use npm_graph::{NodeId, Paths, Project};
+use report::Sighting;
+
+/// The names whose advisories a scan of `project` needs.
+pub(crate) fn locked_names(project: &Project) -> BTreeSet<PackageName> {
+    project.graph.packages().into_iter().map(|package| package.name.clone()).collect()
+}
+
+/// Every finding in `project`, most urgent first. `advisories` must cover its [`locked_names`].
+pub(crate) fn sightings(project: &Project, advisories: &AdvisorySet) -> Vec<Sighting> {
+    let paths = project.graph.paths();
+    // A release may be locked both from the registry and inside other packages' tarballs.
+    let mut copies: BTreeMap<&PackageId, Vec<&NodeId>> = BTreeMap::new();
+    for id in project.graph.nodes.keys() {
+        if let Some(package) = id.package() {
+            copies.entry(package).or_default().push(id);
+        }
+    }
+
+    let mut sightings = Vec::new();
+    for (package, copies) in copies {
+        let findings = advisories.findings(package).expect("every locked name was looked up");
+        let nearest = copies.into_iter().min_by_key(|id| paths.is_dev_only(id));
+        let Some(id) = nearest.filter(|_| !findings.is_empty()) else { continue };
+        let (dev, path) = (paths.is_dev_only(id), path_to(project, &paths, id));
+        let line = project.graph.nodes[id].line;
+        let sight = |finding| Sighting { finding, dev, path: path.clone(), line };
+        sightings.extend(findings.into_iter().map(sight));
+    }
+    sightings.sort_by_cached_key(Sighting::urgency);
+    sightings
+}
+
+/// A shortest path to `id`, in which the project's own packages go by their names.
+pub(crate) fn path_to(project: &Project, paths: &Paths<'_>, id: &NodeId) -> Vec<String> {
+    let label = |id: &NodeId| match id {
+        NodeId::Workspace(folder) => project.workspaces.get(folder).and_then(|it| it.name.clone()),
+        _ => id.package().map(ToString::to_string),
+    };
+    paths.to(id).into_iter().map(|id| label(id).unwrap_or_else(|| id.to_string())).collect()
+}

@@ -1,0 +1,80 @@
+//! What a snapshot of a JavaScript project holds, and reading one as a project.
+
+use std::borrow::Cow;
+use std::io;
+use std::path::Path;
+
+use npm_graph::{Files, Listing, Project};
+use worktree::{Capture, RelativePath, Snapshot};
+
+use crate::project_files::{LOCKMEND_TOML, OSV_SCANNER_TOML};
+use crate::{Error, SutConfig};
+
+/// What Yarn installs outside `node_modules`. A project that commits these keeps them.
+const INSTALLED: [&str; 7] = [
+    ".pnp.cjs",
+    ".pnp.data.json",
+    ".pnp.loader.mjs",
+    ".yarn/build-state.yml",
+    ".yarn/cache",
+    ".yarn/install-state.gz",
+    ".yarn/unplugged",
+];
+
+/// Files that decide a fix, even where git ignores them.
+const SETTINGS: [&str; 7] = [
+    ".npmrc",
+    ".yarnrc",
+    ".yarnrc.yml",
+    "bunfig.toml",
+    "pnpm-workspace.yaml",
+    LOCKMEND_TOML,
+    OSV_SCANNER_TOML,
+];
+
+/// Takes the project in `root`, without installed packages or registry credentials.
+pub(crate) fn capture(
+    config: &SutConfig,
+    root: &Path,
+    project: &Project,
+) -> Result<Snapshot, Error> {
+    let own_folders = [&config.state_dir, &config.cache_dir].into_iter().filter_map(|folder| {
+        RelativePath::new(fs_err::canonicalize(folder).ok()?.strip_prefix(root).ok()?).ok()
+    });
+    let git = config.git();
+    let capture = Capture::new(&git)
+        .leave_out_installs("node_modules", "package.json")
+        .leave_out(paths(INSTALLED).chain(own_folders))
+        .include(paths(SETTINGS).chain(inputs(project)))
+        .filter(|path, bytes| match npm_tools::scrub(path.to_str()?, bytes) {
+            Cow::Owned(scrubbed) => Some(scrubbed),
+            Cow::Borrowed(_) => None,
+        });
+    Ok(capture.take(root)?)
+}
+
+/// The lockfile and every manifest.
+pub(crate) fn inputs(project: &Project) -> Vec<RelativePath> {
+    let manifests = project.workspaces.keys().map(|at| Path::new(&**at).join("package.json"));
+    paths(manifests.chain([project.lockfile.into()])).collect()
+}
+
+fn paths(texts: impl IntoIterator<Item = impl AsRef<Path>>) -> impl Iterator<Item = RelativePath> {
+    texts.into_iter().filter_map(|text| RelativePath::new(text).ok())
+}
+
+/// A snapshot's files, for the readers of manifests and lockfiles.
+pub(crate) struct SnapshotFiles<'a>(pub(crate) &'a Snapshot);
+
+impl Files for SnapshotFiles<'_> {
+    fn read(&self, path: &str) -> io::Result<Option<Vec<u8>>> {
+        Ok(self.0.read(path).map(<[u8]>::to_vec))
+    }
+
+    fn list(&self, folder: &str) -> io::Result<Listing> {
+        let names = self.0.list(folder).into_iter().filter_map(|name| name.to_str());
+        let is_file = |name: &String| self.0.read(Path::new(folder).join(name)).is_some();
+        let (files, folders) = names.map(str::to_owned).partition(is_file);
+        Ok(Listing { files, folders })
+    }
+}

@@ -1,0 +1,62 @@
+//! `NeedsPlan`: chooses moves for the targets that still have a chance.
+
+use npm_planner::{draft, unneeded_overrides};
+use workflow::Step;
+
+use crate::options::Goal;
+use crate::progress::{Halt, Progress, Work};
+use crate::subgraph::{Signal, Subgraph};
+use crate::workbench::Workbench;
+use crate::{Activity, Error, Planning};
+
+pub(in crate::subgraph) async fn run(
+    bench: &Workbench,
+    step: &Step<'_, Subgraph>,
+    progress: &mut Progress,
+) -> Result<Signal, Error> {
+    bench.tell(Activity::Planning);
+    if step.history.is_empty()
+        && let Some(halt) = take_aim(bench, &step.options.goal, progress).await?
+    {
+        return Ok(Signal::Halted(halt));
+    }
+    if matches!(step.options.goal, Goal::Prune) {
+        return Ok(Signal::Planned);
+    }
+
+    let policy = &bench.terms.policy;
+    let mut targets = progress.target_keys();
+    targets.retain(|target| !progress.is_exhausted(target, policy));
+    let (targets, ruled_out) = (&targets, &progress.ruled_out());
+    let planner = &bench.parts.planner;
+    let plan = bench.ask(|world| planner.plan(Planning { world, targets, ruled_out })).await?;
+
+    progress.planned_moves = bench.ask(|world| draft(world, &plan.fixes)).await?.moves;
+    progress.work = Work { fixes: plan.fixes, prune: Vec::new() };
+    progress.leave(plan.left, policy);
+    Ok(Signal::Planned)
+}
+
+/// Settles what the run is for, once, or says why it is for nothing.
+async fn take_aim(
+    bench: &Workbench,
+    goal: &Goal,
+    progress: &mut Progress,
+) -> Result<Option<Halt>, Error> {
+    let (sightings, provenance) = bench.survey().await?;
+    progress.provenance = Some(provenance);
+    match goal {
+        Goal::Fix(selection) => {
+            match selection.check_names(&bench.project.graph, &sightings, &bench.source).await {
+                Err(Error::UnknownName(_)) => return Ok(Some(Halt::UnknownAdvisory)),
+                other => other?,
+            }
+            progress.targets = selection.select(sightings, &bench.settings.ignores).findings;
+        }
+        Goal::Prune => {
+            let unneeded = bench.ask(unneeded_overrides).await?;
+            progress.work.prune = unneeded.into_iter().map(|it| it.selector).collect();
+        }
+    }
+    Ok((progress.targets.is_empty() && progress.work.is_empty()).then_some(Halt::NotAffected))
+}

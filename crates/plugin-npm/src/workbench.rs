@@ -1,0 +1,161 @@
+//! The tools that the nodes share while one run is driven.
+//!
+//! All of it is rebuilt from the run's record, so a resumed run has the same bench.
+
+mod locking;
+mod stopwatch;
+mod trying;
+
+use std::path::PathBuf;
+
+use advisories::{Advisories, Provenance};
+use model::AdvisorySet;
+use npm_graph::Project;
+use npm_planner::{Missing, World};
+use npm_tools::{Config, Host, Node, PackageManager, Registry};
+use report::{Phase, Sighting};
+use tempfile::TempDir;
+use tokio::sync::{Mutex, OnceCell};
+use vocab::Digest;
+use workflow::{Blob, Run};
+use worktree::{Changes, Snapshot};
+
+pub(crate) use self::locking::{Locked, Refused};
+use self::stopwatch::Stopwatch;
+pub(crate) use self::trying::Tried;
+use crate::builder::Parts;
+use crate::library::Library;
+use crate::options::{Options, Terms};
+use crate::project_files::ProjectSettings;
+use crate::sightings::{locked_names, sightings};
+use crate::snapshot::SnapshotFiles;
+use crate::{Activity, Error};
+
+pub(crate) struct Workbench {
+    pub(crate) parts: Parts,
+    pub(crate) terms: Terms,
+    pub(crate) snapshot: Snapshot,
+    /// The untouched project.
+    pub(crate) project: Project,
+    pub(crate) settings: ProjectSettings,
+    pub(crate) source: Advisories,
+    pub(crate) stopwatch: Stopwatch,
+    host: Host,
+    /// Read from the real project, since a snapshot holds no credentials.
+    config: Config,
+    root: PathBuf,
+    scratch: PathBuf,
+    library: Mutex<Library>,
+    // Each of these may start a process or use the network, so it waits until it is needed.
+    node: OnceCell<Node>,
+    registry: OnceCell<Registry>,
+    manager: OnceCell<PackageManager>,
+}
+
+/// A copy of the project, which is removed when this is dropped.
+struct WorkCopy {
+    path: PathBuf,
+    _parent: TempDir,
+}
+
+impl Workbench {
+    pub(crate) async fn open(
+        parts: &Parts,
+        run: &Run,
+        options: &Options,
+        terms: Terms,
+        pinned: Option<Digest>,
+    ) -> Result<Self, Error> {
+        let root = options.root.clone();
+        let snapshot = Snapshot::from_blob(run.blob(options.snapshot).await?.bytes())?;
+        let files = SnapshotFiles(&snapshot);
+        let project = npm_graph::read(&files, Some(options.manager))
+            .map_err(|source| npm_tools::Error::Project { root: root.clone(), source })?;
+        let advisories = match pinned {
+            Some(blob) => serde_json::from_slice(run.blob(blob).await?.bytes())
+                .map_err(|source| workflow::Error::Unreadable { run: run.id(), source })?,
+            None => AdvisorySet::default(),
+        };
+        let host = parts.config.confining_host(&terms.policy, &root)?;
+        Ok(Self {
+            parts: parts.clone(),
+            settings: ProjectSettings::read(&files, terms.date)?,
+            source: parts.config.advisories_for(&options.advisories, &root, project.format)?,
+            config: Config::read(&host, &root, project.format)?,
+            scratch: run.scratch()?,
+            library: Mutex::new(Library::new(advisories)),
+            stopwatch: Stopwatch::default(),
+            node: OnceCell::new(),
+            registry: OnceCell::new(),
+            manager: OnceCell::new(),
+            terms,
+            snapshot,
+            project,
+            host,
+            root,
+        })
+    }
+
+    /// Looks up the untouched project's advisories, which the run then keeps.
+    pub(crate) async fn survey(&self) -> Result<(Vec<Sighting>, Provenance), Error> {
+        let lookup = self.source.lookup(locked_names(&self.project));
+        let lookup = self.stopwatch.time(Phase::Fetching, lookup).await?;
+        let mut library = self.library.lock().await;
+        library.advisories.absorb(lookup.set);
+        Ok((sightings(&self.project, &library.advisories), lookup.provenance))
+    }
+
+    /// Puts a pure `question`, fetching what it finds missing until it has an answer.
+    pub(crate) async fn ask<T>(
+        &self,
+        question: impl Fn(World<'_>) -> Result<T, Missing>,
+    ) -> Result<T, Error> {
+        let node = self.node.get_or_try_init(|| Node::find(&self.host)).await?;
+        let policy = self.terms.for_planner(Some(node.version().clone()));
+        let mut library = self.library.lock().await;
+        loop {
+            let missing = match question(library.world(&self.project, &policy)) {
+                Ok(answer) => return Ok(answer),
+                Err(missing) => missing,
+            };
+            let fetch = library.fetch(missing, self.registry().await?, &self.source);
+            self.stopwatch.time(Phase::Fetching, fetch).await?;
+        }
+    }
+
+    /// Every advisory used so far, for a row to pin.
+    pub(crate) async fn advisories_used(&self) -> Result<Blob, Error> {
+        let json = serde_json::to_vec(&self.library.lock().await.advisories);
+        Ok(Blob::new(json.map_err(workflow::Error::Unstorable)?))
+    }
+
+    /// The protections that the sandbox lacks on this machine.
+    pub(crate) fn gaps(&self) -> Vec<String> {
+        self.host.sandbox.gaps().iter().map(ToString::to_string).collect()
+    }
+
+    pub(crate) fn tell(&self, activity: Activity<'_>) {
+        self.parts.tell(activity);
+    }
+
+    async fn registry(&self) -> Result<&Registry, Error> {
+        let find = || self.stopwatch.time(Phase::Fetching, Registry::new(&self.host, &self.config));
+        Ok(self.registry.get_or_try_init(find).await?)
+    }
+
+    async fn manager(&self) -> Result<&PackageManager, Error> {
+        let provide = || {
+            let manager = PackageManager::provide(&self.host, &self.config, &self.project);
+            self.stopwatch.time(Phase::Fetching, manager)
+        };
+        Ok(self.manager.get_or_try_init(provide).await?)
+    }
+
+    /// The copy keeps its folder's name, which npm gives to a package that has none.
+    fn copy(&self, changes: &Changes) -> Result<WorkCopy, Error> {
+        let parent = tempfile::Builder::new().prefix("copy-").tempdir_in(&self.scratch)?;
+        let path = parent.path().join(self.root.file_name().unwrap_or("project".as_ref()));
+        self.snapshot.materialise(changes, &path)?;
+        Ok(WorkCopy { path, _parent: parent })
+    }
+}
