@@ -114,7 +114,8 @@ fn only_current_npm_entries_count() {
         record("PYSEC-1", "").field("affected", json!([entry("PyPI", "a")])),
     ];
     let machine = Machine::new();
-    let file = machine.write("all.json", json!(records.each_ref().map(|it| it.json())).to_string());
+    let file = machine
+        .write("all.json", json!(records.each_ref().map(testkit::Advisory::json)).to_string());
     let source = machine.open(&file);
     assert_eq!(ids(&source, "a snake"), "GHSA-wide GHSA-zero");
     assert_eq!(lookup(&source, "a").unwrap().provenance.records, 3);

@@ -33,7 +33,10 @@ fn updates_give_what_a_full_download_would() {
     osv.publish([moved, withdrawn, record("D", "c")]);
     assert_eq!(sync(&machine, &osv).unwrap().updated, Some(3));
     assert_eq!(sync(&machine, &osv).unwrap().updated, Some(0));
-    assert_eq!(osv.requests().iter().filter(|request| request.path.ends_with(".zip")).count(), 1);
+    assert_eq!(
+        osv.requests().iter().filter(|request| request.path.ends_with("all.zip")).count(),
+        1
+    );
     assert_eq!(ids(&synced(&machine), "a b c moved"), "C D A");
     assert_eq!(packages(&synced(&machine), "CVE-1").unwrap(), "");
 

@@ -54,7 +54,8 @@ fn delivery_keeps_permissions_and_can_be_repeated() {
 
 #[test]
 fn after_anyone_elses_change_nothing_is_written() {
-    let edits: [(&str, fn(&Project)); 5] = [
+    type Edit = fn(&Project);
+    let edits: [(&str, Edit); 5] = [
         ("manifest", |project| project.write("manifest", "mine")),
         ("manifest", |project| fs_err::remove_file(project.at("manifest")).unwrap()),
         ("cache/old.zip", |project| project.write("cache/old.zip", "mine")),
