@@ -53,9 +53,3 @@ pub(crate) fn remove(path: &Path) -> io::Result<()> {
 pub(crate) fn is_absence(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
 }
-
-/// A file of the copy, unless it is a link that leads out of it.
-pub(crate) fn text_within(copy: &Path, name: &str) -> String {
-    let path = fs_err::canonicalize(copy.join(name)).ok().filter(|path| path.starts_with(copy));
-    path.map(|path| text_or_empty(&path)).unwrap_or_default()
-}

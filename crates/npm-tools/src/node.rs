@@ -62,9 +62,9 @@ impl Node {
         Some(self.prefix()).filter(|prefix| prefix.join("include/node/node.h").is_file())
     }
 
-    /// Whether npm's global configuration is in its usual place beside it.
-    pub(crate) fn has_global_npmrc(&self) -> bool {
-        self.prefix().join("etc/npmrc").exists()
+    /// The usual place of npm's global configuration.
+    pub(crate) fn global_npmrc(&self) -> PathBuf {
+        self.prefix().join("etc/npmrc")
     }
 
     /// The node-gyp of the npm that came with it.

@@ -7,7 +7,6 @@ use npm_graph::{Graph, NodeId};
 
 use super::Refusal;
 use super::document::{self, Fields, Mapping, Value};
-use super::overrides::joined;
 use super::published::{self, list_of, mapping_of, present, records_address};
 use super::ranges::DEFAULT_CATALOG;
 use super::seed::Inputs;
@@ -53,13 +52,7 @@ pub(super) fn seed(inputs: &Inputs<'_>) -> Result<String, Refusal> {
         };
         lock.put_at(&path, &*raised.spec);
     }
-    for written in inputs.overrides {
-        let path = joined(&["overrides"], &written.keys);
-        match &written.spec {
-            Some(spec) => lock.put_at(&path, spec.as_str()),
-            None => lock.remove_at(&path),
-        }
-    }
+    inputs.overrides.iter().for_each(|written| written.record_in(&mut lock));
     document::print_json(inputs.file(), &lock, inputs.original)
 }
 

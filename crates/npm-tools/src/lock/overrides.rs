@@ -22,9 +22,21 @@ const BUN_NESTING: u32 = 3;
 /// One override that was written or removed.
 pub(super) struct Written {
     /// Its keys, from the mapping of overrides down.
-    pub(super) keys: Vec<String>,
+    keys: Vec<String>,
     /// Its spec, or `None` if it was removed.
-    pub(super) spec: Option<String>,
+    spec: Option<String>,
+}
+
+impl Written {
+    /// Repeats it in a lockfile that keeps a copy of the overrides. Where that copy differs from
+    /// the manifest, the manager resolves the name again, to its newest release.
+    pub(super) fn record_in(&self, lock: &mut Mapping) {
+        let path = joined(&["overrides"], &self.keys);
+        match &self.spec {
+            Some(spec) => lock.put_at(&path, spec.as_str()),
+            None => lock.remove_at(&path),
+        }
+    }
 }
 
 /// Removes the pruned overrides and adds the new ones, for a manager of this `major` version.
@@ -68,7 +80,7 @@ pub(super) fn spec_of(added: &NewOverride, real: Option<&PackageId>) -> Spec {
     }
 }
 
-pub(super) fn joined<'a>(base: &[&'a str], keys: &'a [String]) -> Vec<&'a str> {
+fn joined<'a>(base: &[&'a str], keys: &'a [String]) -> Vec<&'a str> {
     base.iter().copied().chain(keys.iter().map(String::as_str)).collect()
 }
 

@@ -28,6 +28,7 @@ pub(super) fn seed(inputs: &Inputs<'_>, major: u32) -> Result<String, Refusal> {
     for folder in inputs.change.before.workspaces.keys() {
         seeder.importer(&mut lock, folder)?;
     }
+    inputs.overrides.iter().for_each(|written| written.record_in(&mut lock));
     // A setting that differs from the project's makes every pnpm resolve in full.
     lock.put("packageExtensionsChecksum", "stale");
     let text = yaml_serde::to_string(&lock).map_err(|it| Refusal::malformed(inputs.file(), it))?;

@@ -6,6 +6,7 @@ use std::path::Path;
 use jiff::Timestamp;
 use npm_graph::Format;
 use sandbox::{Confinement, Network};
+use yaml_serde::Mapping;
 
 use super::dialect::Switches;
 use super::invocation::Verb;
@@ -13,7 +14,7 @@ use super::overlay::Overlay;
 use super::session::Session;
 use super::{Invocation, PackageManager, Ran, rc_files, tree};
 use crate::Error;
-use crate::files::{text_or_empty, text_within};
+use crate::files::text_or_empty;
 use crate::provision::Family;
 
 impl PackageManager {
@@ -112,6 +113,10 @@ impl PackageManager {
             }
             Family::Berry => {
                 let mut inert = settings.berry.clone();
+                // The catalogs are the copy's own, since a move may have changed them.
+                let own = text_within(copy, ".yarnrc.yml");
+                let mut own: Mapping = yaml_serde::from_str(&own).unwrap_or_default();
+                inert.extend(["catalog", "catalogs"].iter().filter_map(|it| own.remove_entry(it)));
                 if self.hooks.will_run() {
                     inert.insert("plugins".into(), settings.plugins.clone().into());
                 }
@@ -133,4 +138,10 @@ fn names_a_tarball(lockfile: &str) -> bool {
     let mut addresses =
         lockfile.split("\"resolved\"").skip(1).filter_map(|it| it.split('"').nth(1));
     addresses.any(|address| address.starts_with("http") && address.contains("/-/"))
+}
+
+/// A file of the copy, unless it is a link that leads out of it.
+fn text_within(copy: &Path, name: &str) -> String {
+    let path = fs_err::canonicalize(copy.join(name)).ok().filter(|path| path.starts_with(copy));
+    path.map(|path| text_or_empty(&path)).unwrap_or_default()
 }

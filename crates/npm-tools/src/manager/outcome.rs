@@ -112,8 +112,8 @@ const SIGNS: &[(Fault, &[&str])] = &[
         "blocked because of your configuration",
     ]),
     (Fault::Unauthorized, &[
-        "code E401", "code E403", "ENEEDAUTH", "FETCH_401", "FETCH_403", "Request failed \\\"401",
-        "Request failed \\\"403", "HTTP 401", "HTTP 403", "authentication required", "YN0033", "YN0041",
+        "code E401", "code E403", "ENEEDAUTH", "FETCH_401", "FETCH_403", "401 Unauthorized",
+        "403 Forbidden", "HTTP 401", "HTTP 403", "authentication required", "YN0033", "YN0041",
         "Response Code: 401", "Response Code: 403", " - 401", " - 403", "Permission denied (publickey",
         "could not read Username",
     ]),
@@ -125,7 +125,7 @@ const SIGNS: &[(Fault, &[&str])] = &[
         "SELF_SIGNED_CERT", "UNABLE_TO_VERIFY", "UNABLE_TO_GET_ISSUER", "CERT_HAS_EXPIRED",
         "self-signed certificate", "unable to verify the first", "unable to get local issuer",
         "code E50", "code E429", "FETCH_50", "FETCH_429", "Request failed \\\"50",
-        "Request failed \\\"429", "HTTP 50", "HTTP 429", "Response Code: 50", "Response Code: 429",
+        "Request failed \"50", "429 Too Many", "HTTP 50", "HTTP 429", "Response Code: 50", "Response Code: 429",
         " - 50", " - 429",
     ]),
 ];

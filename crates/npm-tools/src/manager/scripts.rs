@@ -5,11 +5,9 @@ use std::path::{Path, PathBuf};
 
 use sandbox::{Confinement, Network};
 
-use super::overlay::Overlay;
 use super::session::Session;
-use super::{PackageManager, Ran, rc_files, tree};
+use super::{PackageManager, Ran, tree};
 use crate::Error;
-use crate::files::text_within;
 use crate::provision::Family;
 use crate::python::Python;
 
@@ -30,7 +28,14 @@ impl PackageManager {
         if dialect.family == Family::Pnpm && self.workspaces.len() > 1 {
             args.push("--recursive");
         }
-        self.run_manager(copy, &args).await.map(Some)
+        let mut ran = self.run_manager(copy, &args).await?;
+        // `npm ci` ends with these, and `npm rebuild` leaves them out.
+        for event in ["prepublish", "prepare"] {
+            if dialect.family == Family::Npm && ran.passed() && self.scripts.contains(event) {
+                ran = ran.followed_by(&self.run_script(copy, event).await?);
+            }
+        }
+        Ok(Some(ran))
     }
 
     /// Runs a script of the root manifest, with its `pre` and `post` scripts where the manager does.
@@ -76,6 +81,16 @@ impl PackageManager {
             Family::YarnClassic if !sources.is_configured => {}
             family => switches.setting(family, "registry", registry),
         }
+        if dialect.family == Family::Pnpm {
+            // The download has checked the lockfile against the registry, which is now out of reach.
+            switches.env("pnpm_config_trust_lockfile", "true");
+        }
+        if dialect.family == Family::Bun {
+            // bun stops at a cache in which it cannot make a temporary folder.
+            let own = session.path("bun");
+            link_entries(&self.cache.join("bun"), &own)?;
+            switches.env("BUN_INSTALL_CACHE_DIR", own.to_string_lossy());
+        }
         if let Some(prefix) = self.node.headers() {
             switches.env("npm_config_nodedir", prefix.to_string_lossy());
         }
@@ -98,28 +113,20 @@ impl PackageManager {
             session.link("python3", &python.program)?;
             confinement = confinement.readable(python.folders());
         }
-        let copy = session.copy.clone();
-        let mut overlay = self.blind_to_ancestors(&mut session, &copy)?;
         let args: Vec<_> = args.iter().map(|arg| (*arg).to_owned()).collect();
         let ran = session.run(shown, program, &args, confinement).await?;
-        overlay.lift()?;
         ran.unless_disk_fault(&[&session.copy, &session.path("")])
     }
+}
 
-    /// Berry reads every `.yarnrc.yml` above the copy, and stops at one that it finds and cannot
-    /// read. So where there is one, it gets the project's settings under another name.
-    fn blind_to_ancestors<'a>(
-        &self,
-        session: &mut Session<'_>,
-        copy: &'a Path,
-    ) -> io::Result<Overlay<'a>> {
-        const FILE: &str = ".yarnrc.yml";
-        let mut overlay = Overlay::new(copy);
-        let mut above = copy.ancestors().skip(1);
-        if Family::of(self.format) == Family::Berry && above.any(|it| it.join(FILE).exists()) {
-            overlay.replace(rc_files::BERRY_RC, &text_within(copy, FILE))?;
-            session.environment.insert("YARN_RC_FILENAME".into(), rc_files::BERRY_RC.into());
+/// Makes the folder `links`, with a link to each visible entry of `folder`, if that exists.
+fn link_entries(folder: &Path, links: &Path) -> io::Result<()> {
+    fs_err::create_dir(links)?;
+    for entry in fs_err::read_dir(folder).into_iter().flatten() {
+        let name = entry?.file_name();
+        if !name.as_encoded_bytes().starts_with(b".") {
+            fs_err::os::unix::fs::symlink(folder.join(&name), links.join(name))?;
         }
-        Ok(overlay)
     }
+    Ok(())
 }

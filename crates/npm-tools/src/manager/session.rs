@@ -5,6 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use fs_err::os::unix::fs::symlink;
+use npm_graph::Manager;
 use sandbox::{Confinement, Environment, Network, Step};
 use tempfile::TempDir;
 
@@ -85,13 +86,14 @@ impl<'a> Session<'a> {
         let PackageManager { host, node, program, .. } = self.manager;
         let bin = self.path("bin");
         fs_err::create_dir(&bin)?;
-        symlink(&program.path, self.program())?;
+        let entry = self.launcher()?.unwrap_or_else(|| program.path.clone());
+        symlink(&entry, self.program())?;
         self.link("node", &node.program)?;
         let beside = |name| program.path.with_file_name(name);
         let companion = match Family::of(self.manager.format) {
             Family::Npm => ("npx", beside("npx-cli.js")),
             Family::Pnpm => ("pnpx", beside("pnpx.cjs")),
-            Family::YarnClassic | Family::Berry => ("yarnpkg", program.path.clone()),
+            Family::YarnClassic | Family::Berry => ("yarnpkg", entry),
             Family::Bun => ("bunx", program.path.clone()),
         };
         // Some managers would download node-gyp, which a step without the network cannot.
@@ -103,6 +105,29 @@ impl<'a> Session<'a> {
         let folders: Vec<_> = first.chain(host.search_path()).map(Path::to_string_lossy).collect();
         self.environment.insert("PATH".to_owned(), folders.join(":"));
         Ok(())
+    }
+
+    /// A script that starts Yarn blind to the settings outside the copy, if there are any.
+    ///
+    /// Without namespaces a step can find those files and not read them, and Yarn stops at that.
+    /// Yarn 1 has no switch that skips them and keeps the project's own.
+    fn launcher(&self) -> io::Result<Option<PathBuf>> {
+        const SOUGHT: [&str; 4] = [".npmrc", ".yarnrc", ".yarnrc.yml", "package.json"];
+        let PackageManager { node, program, format, .. } = self.manager;
+        let above = self.copy.ancestors().skip(1).flat_map(|it| SOUGHT.map(|name| it.join(name)));
+        let absent: Vec<_> = above.chain([node.global_npmrc()]).filter(|it| it.exists()).collect();
+        if absent.is_empty() || format.manager() != Manager::Yarn {
+            return Ok(None);
+        }
+        let given = serde_json::to_string(&(&program.path, absent))?;
+        let body = include_str!("yarn_launcher.js");
+        let file = self.path("yarn.cjs");
+        fs_err::write(
+            &file,
+            format!("#!/usr/bin/env node\nconst [program, absent] = {given};\n{body}"),
+        )?;
+        fs_err::set_permissions(&file, PermissionsExt::from_mode(0o700))?;
+        Ok(Some(file))
     }
 
     fn write_home(&mut self, sources: &Sources) -> io::Result<()> {
@@ -124,10 +149,6 @@ impl<'a> Session<'a> {
         self.set_path("HOME", &home);
         // The real global file has been read already, and may hold credentials.
         self.set_path("npm_config_globalconfig", &home.join("global-npmrc"));
-        if family == Family::YarnClassic && self.manager.node.has_global_npmrc() {
-            // Yarn 1 ignores that variable, and stops at a file that it finds and cannot read.
-            self.set_path("PREFIX", &home);
-        }
         Ok(())
     }
 

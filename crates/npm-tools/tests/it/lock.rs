@@ -7,7 +7,7 @@ mod scenario;
 use std::collections::{BTreeMap, BTreeSet};
 use std::process::Command;
 
-use npm_graph::{Catalog, EdgeKind, Graph, NodeId, Project};
+use npm_graph::{Catalog, EdgeKind, Format, Graph, NodeId, Project};
 use npm_tools::{Config, Host, LockError, Locker, PackageManager, read_project};
 use sandbox::Sandbox;
 use testkit::{Machine, Package, Registry, TempProject, Tool};
@@ -174,7 +174,12 @@ async fn check(tool: Tool, member: &'static str, npmrc: &str, saved: Saved) {
     }
     let old: BTreeMap<_, _> = files.iter().map(|it| (it.clone(), bench.project.read(it))).collect();
 
-    let paths = bench.write(&scenario::steps(member)).await.unwrap();
+    let mut steps = scenario::steps(member);
+    if bench.read().format == Format::Npm(1) {
+        // It does not record peers.
+        steps.retain(|step| !matches!(step, Step::Edge("steady@1.0.0", "host", _)));
+    }
+    let paths = bench.write(&steps).await.unwrap();
 
     let (holder, added) = scenario::added_override(tool);
     let mut changed = BTreeSet::from([lockfile.to_owned()]);

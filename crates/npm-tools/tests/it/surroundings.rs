@@ -83,18 +83,17 @@ async fn a_global_npmrc_in_a_readable_folder_is_hidden_if_it_has_credentials() {
     }
 }
 
-for_managers!(settings_above_the_copy_are_not_read: berry Berry);
+for_managers!(settings_above_the_copy_are_not_read: yarn1 Yarn1, berry Berry);
 async fn settings_above_the_copy_are_not_read(tool: Tool) {
     let registry = registry();
-    let app = app().file(".yarnrc.yml", "nodeLinker: node-modules\n");
-    let mut world = World::locked(tool, &registry, &app);
-    // Without namespaces a step finds these and cannot read them. A folder fails in the same way.
+    let mut world = World::locked(tool, &registry, &app().script("nested", "yarn run test"));
+    // Without namespaces a step finds these and cannot read them. Nonsense fails in the same way.
     world.host.sandbox = sandbox::Sandbox::off();
-    for name in [".npmrc", ".yarnrc", ".yarnrc.yml"] {
-        fs_err::create_dir(world.copy.with_file_name(name)).unwrap();
+    fs_err::create_dir(world.copy.with_file_name(".npmrc")).unwrap();
+    for name in [".yarnrc", ".yarnrc.yml", "package.json"] {
+        fs_err::write(world.copy.with_file_name(name), "{ : [").unwrap();
     }
     let manager = world.manager().await;
     passed(manager.install(&world.copy).await);
-    passed(manager.run_script(&world.copy, "test").await);
-    assert!(!world.copy.join(".lockmend-yarnrc.yml").exists());
+    passed(manager.run_script(&world.copy, "nested").await);
 }

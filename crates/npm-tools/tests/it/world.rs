@@ -33,6 +33,9 @@ impl World {
 
     /// Writes the project's files over the copy's, without their credentials.
     pub(crate) fn sync(&self) {
+        if self.copy == self.project.path() {
+            return;
+        }
         let entries = WalkDir::new(self.project.path()).into_iter().flatten();
         for entry in entries.filter(|entry| entry.file_type().is_file()) {
             let name = entry.path().strip_prefix(self.project.path()).unwrap();

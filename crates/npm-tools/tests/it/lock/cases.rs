@@ -5,6 +5,7 @@ use testkit::{Package, TempProject, Tool, json, package};
 
 use super::Bench;
 use super::plan::Step::{Edge, Override, Range};
+use crate::world::for_managers;
 
 fn packages<const N: usize>(ids: [&str; N]) -> Vec<Package> {
     ids.map(package).into()
@@ -128,25 +129,21 @@ async fn an_override_that_would_reach_other_copies_is_refused() {
     }
 }
 
-#[tokio::test]
-async fn pruning_an_override_moves_nothing() {
+for_managers!(pruning_an_override_moves_nothing);
+async fn pruning_an_override_moves_nothing(tool: Tool) {
     let pin = json!({ "leaf": "1.0.0" });
-    for (tool, root) in [
-        (Tool::Npm, app().field("overrides", json!({ "top": pin }))),
-        (Tool::Pnpm10, app().field("pnpm", json!({ "overrides": pin }))),
-        (Tool::Pnpm12, app()),
-        (Tool::Yarn1, app().field("resolutions", pin.clone())),
-        (Tool::Berry, app().field("resolutions", pin.clone())),
-        (Tool::Bun, app().field("overrides", pin.clone())),
-    ] {
-        let project = TempProject::new(&root);
-        if tool == Tool::Pnpm12 {
-            project.write("pnpm-workspace.yaml", "overrides:\n  leaf: 1.0.0\n");
+    let project = TempProject::new(&match tool {
+        Tool::Npm => app().field("overrides", json!({ "top": pin })),
+        Tool::Pnpm8 | Tool::Pnpm9 | Tool::Pnpm10 => {
+            app().field("pnpm", json!({ "overrides": pin }))
         }
-        let bench = small(tool, project);
-        let holder = super::scenario::added_override(tool).0;
-        assert!(bench.prune().await.contains(holder), "{tool:?}");
-        assert!(!bench.project.read(holder).contains("leaf"), "{tool:?}");
-        bench.assert_stable(true);
-    }
+        Tool::Pnpm12 => app().file("pnpm-workspace.yaml", "overrides:\n  leaf: 1.0.0\n"),
+        Tool::Yarn1 | Tool::Berry => app().field("resolutions", pin),
+        Tool::Bun => app().field("overrides", pin),
+    });
+    let bench = small(tool, project);
+    let holder = super::scenario::added_override(tool).0;
+    assert!(bench.prune().await.contains(holder));
+    assert!(!bench.project.read(holder).contains("leaf"));
+    bench.assert_stable(true);
 }

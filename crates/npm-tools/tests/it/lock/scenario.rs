@@ -4,6 +4,13 @@ use testkit::{Package, TempProject, Tool, json, package};
 
 use super::plan::Step::{self, Edge, Override, Range};
 
+/// Its tarball stays the same when it is deprecated.
+fn wide() -> Package {
+    let manifest =
+        json!({ "name": "wide", "version": "1.0.0", "dependencies": { "leaf": ">=1.0.0" } });
+    package("wide@1.0.0").dep("leaf@>=1.0.0").file("package.json", &manifest.to_string())
+}
+
 /// What the registry has when the project is locked.
 pub(super) fn early() -> Vec<Package> {
     vec![
@@ -11,7 +18,7 @@ pub(super) fn early() -> Vec<Package> {
         package("leaf@1.0.0").dep("gone@^1.0.0"),
         package("gone@1.0.0"),
         package("leaf@2.0.0"),
-        package("wide@1.0.0").dep("leaf@>=1.0.0"),
+        wide(),
         package("@s/direct@1.0.0").optional("native-any@1.0.0").optional("native-sunos@1.0.0"),
         package("native-any@1.0.0"),
         package("native-sunos@1.0.0").platform("sunos", "x64"),
@@ -57,9 +64,9 @@ pub(super) fn late() -> Vec<Package> {
         leaf("leaf@1.0.3"),
         package("@s/direct@1.0.1").optional("native-any@1.0.1").optional("native-sunos@1.0.1"),
         package("native-sunos@1.0.1").platform("sunos", "x64"),
-        package("plugin@1.0.1").peer("host@^1.1.0").dep("fresh@~1.0.0"),
+        package("plugin@1.0.1").peer("host@^1.1.0").dep("fresh@~1.0.0").dep("shared@^1.1.0"),
         package("plugin@1.0.2").peer("host@^1.1.0"),
-        package("wide@1.0.0").dep("leaf@>=1.0.0").deprecated("unrelated to any move"),
+        wide().deprecated("unrelated to any move"),
     ];
     plain.into_iter().map(package).chain(others).collect()
 }
@@ -124,6 +131,8 @@ pub(super) fn steps(member: &'static str) -> Vec<Step> {
         Edge("", "plugin", "plugin@1.0.1"),
         Edge("plugin@1.0.1", "host", "host@1.1.0"),
         Edge("plugin@1.0.1", "fresh", "fresh@1.0.0"),
+        // A higher copy arrives, and those who could share it keep theirs.
+        Edge("plugin@1.0.1", "shared", "shared@1.1.0"),
         Edge("steady@1.0.0", "host", "host@1.1.0"),
         Edge("steady@1.0.0", "inner", "inner@1.0.1"),
         Range(member, "renamed", "^1.0.1"),
