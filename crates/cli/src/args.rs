@@ -11,6 +11,7 @@ use plugin_npm::Permission;
 use url::Url;
 
 pub(crate) use self::groups::{DeliveryArgs, FilterArgs, PolicyArgs, ProjectArgs};
+use crate::pull_request::PullRequestArgs;
 
 /// Removes known vulnerabilities from a JavaScript project, with the smallest change that passes
 /// the project's own checks.
@@ -92,7 +93,7 @@ Examples:
 Examples:
   lockmend fix --dry-run
   lockmend fix --only CVE-2021-44906 --patch fix.diff
-  lockmend fix --allow major --branch lockmend/fixes")]
+  lockmend fix --allow major --branch lockmend/fixes --pr")]
     Fix(FixArgs),
     /// Show how a package is reached, what blocks its fix, and what would free it
     #[command(after_help = "Examples:\n  lockmend why minimist\n  lockmend why CVE-2021-44906")]
@@ -111,6 +112,8 @@ Examples:
     Resume {
         /// The run, or a prefix of its id [default: this project's latest unfinished run]
         run: Option<String>,
+        #[command(flatten)]
+        pull_request: PullRequestArgs,
     },
     /// Let a paused run go on, with fresh attempts and any permissions named
     #[command(after_help = "Examples:\n  lockmend approve 01KD --allow major --note 'agreed'")]
@@ -120,6 +123,8 @@ Examples:
         /// Permit what is otherwise refused
         #[arg(long, value_name = "WHAT", value_delimiter = ',', value_parser = values::permission())]
         allow: Vec<Permission>,
+        #[command(flatten)]
+        pull_request: PullRequestArgs,
     },
     /// End a paused run, and keep what it has delivered
     Reject(AnswerArgs),
@@ -161,6 +166,8 @@ pub(crate) struct FixArgs {
     #[command(flatten)]
     pub(crate) delivery: DeliveryArgs,
     #[command(flatten)]
+    pub(crate) pull_request: PullRequestArgs,
+    #[command(flatten)]
     pub(crate) policy: PolicyArgs,
 }
 
@@ -182,6 +189,8 @@ pub(crate) struct OverridesArgs {
     pub(crate) prune: bool,
     #[command(flatten)]
     pub(crate) delivery: DeliveryArgs,
+    #[command(flatten)]
+    pub(crate) pull_request: PullRequestArgs,
     #[command(flatten)]
     pub(crate) policy: PolicyArgs,
 }

@@ -14,6 +14,7 @@ use crate::args::{AdvisoriesCommand, Cli, Command, Format};
 use crate::console::Console;
 use crate::error::Error;
 use crate::exit::Exit;
+use crate::pull_request::Proposal;
 use crate::setup;
 
 /// What every command works with.
@@ -42,8 +43,12 @@ pub(crate) async fn run(cli: Cli, console: &Console) -> Result<Exit, Error> {
         Command::Runs => runs::list(context).await,
         Command::Show(args) => runs::show(context, &args.run).await,
         Command::Verify(args) => runs::verify(context, &args.run).await,
-        Command::Resume { run } => runs::resume(context, run.as_deref()).await,
-        Command::Approve { answer, allow } => runs::approve(context, answer, &allow).await,
+        Command::Resume { run, pull_request } => {
+            runs::resume(context, run.as_deref(), &pull_request).await
+        }
+        Command::Approve { answer, allow, pull_request } => {
+            runs::approve(context, answer, &allow, &pull_request).await
+        }
         Command::Reject(answer) => runs::reject(context, answer).await,
         Command::Advisories(AdvisoriesCommand::Sync { export_url }) => {
             housekeeping::sync(context, &export_url).await
@@ -86,18 +91,37 @@ impl Context<'_> {
     fn print_run(&self, run: &report::Run) -> Result<(), Error> {
         match self.format {
             Format::Markdown => Ok(self.console.print_data(markdown::full(run).as_bytes())?),
-            Format::Openvex => Ok(self.console.print_data(report::openvex(run).as_bytes())?),
+            Format::Openvex => {
+                let document = report::openvex(run).ok_or_else(|| {
+                    Error::usage(
+                        "this run has no findings, and an OpenVEX document needs at least one",
+                        "Use `--format json` or `--format markdown`.",
+                    )
+                })?;
+                Ok(self.console.print_data(document.as_bytes())?)
+            }
             _ => self.print(|| text::run(run), || json::run(Some(run))),
         }
     }
 
-    /// Prints a run that came to rest, whether or not its patch could be delivered.
-    fn conclude(&self, ended: Result<report::Run, plugin_npm::Error>) -> Result<Exit, Error> {
+    /// Prints a run that came to rest, whether or not its patch could be delivered, and proposes it.
+    async fn conclude(
+        &self,
+        ended: Result<report::Run, plugin_npm::Error>,
+        proposal: Option<Proposal>,
+    ) -> Result<Exit, Error> {
         if let Err(plugin_npm::Error::Undelivered { run, .. }) = &ended {
             self.print_run(run)?;
         }
         let run = ended?;
         self.print_run(&run)?;
+        if let Some(proposal) = proposal {
+            let news = proposal.publish(self.console, &run).await?;
+            match self.format {
+                Format::Text => self.console.print(&format!("{news}\n"))?,
+                _ => self.console.tell(&news),
+            }
+        }
         Ok(Exit::of(&run))
     }
 }

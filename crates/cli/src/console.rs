@@ -24,6 +24,7 @@ struct Shared {
     progress: Progress,
     spinner: OnceLock<ProgressBar>,
     run: OnceLock<RunId>,
+    resume_flags: OnceLock<String>,
     printed_patch: AtomicBool,
 }
 
@@ -43,8 +44,8 @@ impl Console {
             _ if io::stderr().is_terminal() => Progress::Spinner,
             _ => Progress::Lines,
         };
-        let (spinner, run, printed_patch) = Default::default();
-        Self(Arc::new(Shared { progress, spinner, run, printed_patch }))
+        let (spinner, run, resume_flags, printed_patch) = Default::default();
+        Self(Arc::new(Shared { progress, spinner, run, resume_flags, printed_patch }))
     }
 
     /// Prints a command's result, in colour where that is wanted. A patch keeps stdout to itself.
@@ -82,6 +83,12 @@ impl Console {
         }
     }
 
+    /// Gives a result that standard output has no place for.
+    pub(crate) fn tell(&self, text: &str) {
+        self.stop_spinner();
+        note(text);
+    }
+
     /// Says what is going on.
     pub(crate) fn status(&self, text: &str) {
         match self.0.progress {
@@ -116,9 +123,15 @@ impl Console {
         self.offer_resume();
     }
 
+    /// Adds `flags` to the `resume` command that an error or an interruption offers.
+    pub(crate) fn resume_with(&self, flags: String) {
+        self.0.resume_flags.get_or_init(|| flags);
+    }
+
     fn offer_resume(&self) {
         if let Some(run) = self.0.run.get() {
-            note(&format!("{HINT}hint:{HINT:#} To go on from here: lockmend resume {run}"));
+            let flags = plain_line(self.0.resume_flags.get().map_or("", String::as_str));
+            note(&format!("{HINT}hint:{HINT:#} To go on from here: lockmend resume {run}{flags}"));
         }
     }
 

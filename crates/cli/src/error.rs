@@ -11,6 +11,8 @@ pub(crate) enum Error {
     #[error(transparent)]
     Plugin(#[from] plugin_npm::Error),
     #[error(transparent)]
+    Forge(#[from] forge::Error),
+    #[error(transparent)]
     Io(#[from] io::Error),
     #[error("{problem}")]
     Usage { problem: String, remedy: &'static str },
@@ -34,6 +36,7 @@ impl Hint for Error {
     fn hint(&self) -> Option<String> {
         match self {
             Self::Plugin(error) => error.hint(),
+            Self::Forge(error) => error.hint(),
             Self::Io(_) => None,
             Self::Usage { remedy, .. } => Some((*remedy).to_owned()),
         }

@@ -5,6 +5,7 @@ mod commands;
 mod console;
 mod error;
 mod exit;
+mod pull_request;
 mod setup;
 
 use std::process::ExitCode;

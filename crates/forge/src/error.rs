@@ -21,6 +21,9 @@ pub enum Error {
     /// This remote is not on github.com, and no other API was named.
     #[error("the remote `{0}` is not on github.com")]
     OtherHost(String),
+    /// Git would not take this as the name of a branch.
+    #[error("`{0}` is not a valid branch name")]
+    BadBranchName(String),
     /// The remote lacks this base branch.
     #[error("the remote has no branch `{0}` to merge into")]
     NoBase(String),
@@ -78,7 +81,7 @@ impl Hint for Error {
                 "Name a GitHub remote with `--remote`; `git remote -v` lists them."
             }
             Self::NoBase(_) => "Push that branch, or name another with `--base`.",
-            Self::BaseBranch(_) => "Give `--branch` another name.",
+            Self::BadBranchName(_) | Self::BaseBranch(_) => "Give `--branch` another name.",
             Self::Unpushed(_) => "Push them first, or name the branch that has them with `--base`.",
             Self::ForeignCommit { .. } => {
                 "Merge or close its pull request and delete the branch, or give `--branch` \

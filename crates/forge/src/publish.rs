@@ -58,6 +58,8 @@ impl Forge {
         let token = Secret::new(token.filter(|token| !token.is_empty()).ok_or(Error::NoToken)?);
         let environment = settings.environment.clone();
         let git = Git { root: root.to_owned(), environment, token: token.clone() };
+        (git.find("check-ref-format", &[&format!("refs/heads/{branch}")]).await?)
+            .ok_or_else(|| Error::BadBranchName(plain_line(branch)))?;
         // The address as written, since `insteadOf` may lead to a mirror or a proxy.
         let key = format!("remote.{}.url", settings.remote);
         let addresses = git.find("config", &["--get-all", &key]).await?.unwrap_or_default();

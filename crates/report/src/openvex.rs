@@ -7,7 +7,9 @@ use vocab::Digest;
 use crate::{Run, advice, json::to_text, words};
 
 /// A run as an OpenVEX document: `fixed` for what it cleared, `affected` for what it left.
-pub fn openvex(run: &Run) -> String {
+///
+/// A run with neither has none, since the format requires a statement.
+pub fn openvex(run: &Run) -> Option<String> {
     let product = purl(&run.subject.name);
     let fixed = run.outcome.fixed.iter().map(|fixed| statement(&fixed.finding, &product, "fixed"));
     let affected = run.outcome.remaining.iter().map(|left| {
@@ -17,16 +19,19 @@ pub fn openvex(run: &Run) -> String {
         statement
     });
     let statements: Vec<_> = fixed.chain(affected).collect();
+    if statements.is_empty() {
+        return None;
+    }
     // An approval changes the statements, and the id must then change with them.
     let content = Digest::of(to_text(&statements).as_bytes()).to_hex();
-    to_text(&json!({
+    Some(to_text(&json!({
         "@context": "https://openvex.dev/ns/v0.2.0",
         "@id": format!("urn:lockmend:{}:{content}", run.id),
         "author": "lockmend",
         "timestamp": run.date,
         "version": 1,
         "statements": statements,
-    }))
+    })))
 }
 
 fn statement(finding: &Finding, product: &str, status: &str) -> Value {

@@ -137,8 +137,13 @@ pub enum Receipt {
         /// The command that brings the installed packages up to date.
         install: String,
     },
-    /// Into a commit on this branch.
-    Branch(String),
+    /// Into a commit on a branch.
+    Branch {
+        /// The branch.
+        name: String,
+        /// The commit's full id.
+        commit: String,
+    },
     /// Into this patch file.
     File(PathBuf),
     /// To standard output.

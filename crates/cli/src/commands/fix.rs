@@ -12,24 +12,28 @@ pub(super) async fn fix(context: &Context<'_>, args: &FixArgs) -> Result<Exit, E
     let mut request = request(context, &args.project, &args.delivery)?;
     request.selection = args.filter.selection(&args.project);
     request.dry_run = args.dry_run;
+    let proposal =
+        args.pull_request.for_request(&context.mender, context.console, &request).await?;
     context.console.status("Scanning");
     match context.mender.fix(&request).await {
         Ok(Fixed::Nothing(scan)) => {
             context.print(|| text::nothing_to_fix(&scan), || json::run(None))?;
             Ok(Exit::Done)
         }
-        Ok(Fixed::Run(run)) => context.conclude(Ok(*run)),
-        Err(error) => context.conclude(Err(error)),
+        Ok(Fixed::Run(run)) => context.conclude(Ok(*run), proposal).await,
+        Err(error) => context.conclude(Err(error), proposal).await,
     }
 }
 
 pub(super) async fn prune(context: &Context<'_>, args: &OverridesArgs) -> Result<Exit, Error> {
     let request = request(context, &args.project, &args.delivery)?;
+    let proposal =
+        args.pull_request.for_request(&context.mender, context.console, &request).await?;
     let Some(ended) = context.mender.prune(&request).await.transpose() else {
         context.print(|| text::overrides(&[]), || json::run(None))?;
         return Ok(Exit::Done);
     };
-    context.conclude(ended)
+    context.conclude(ended, proposal).await
 }
 
 fn request(

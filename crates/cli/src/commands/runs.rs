@@ -11,6 +11,7 @@ use super::Context;
 use crate::args::{AnswerArgs, Format};
 use crate::error::Error;
 use crate::exit::Exit;
+use crate::pull_request::PullRequestArgs;
 
 pub(super) async fn list(context: &Context<'_>) -> Result<Exit, Error> {
     let runs = context.mender.runs().await?;
@@ -38,7 +39,11 @@ pub(super) async fn verify(context: &Context<'_>, prefix: &str) -> Result<Exit, 
     Ok(Exit::Done)
 }
 
-pub(super) async fn resume(context: &Context<'_>, prefix: Option<&str>) -> Result<Exit, Error> {
+pub(super) async fn resume(
+    context: &Context<'_>,
+    prefix: Option<&str>,
+    pull_request: &PullRequestArgs,
+) -> Result<Exit, Error> {
     let run = match prefix {
         Some(prefix) => context.mender.resolve(prefix).await?,
         None => context.mender.latest_run(Path::new(".")).await?.ok_or_else(|| {
@@ -48,18 +53,21 @@ pub(super) async fn resume(context: &Context<'_>, prefix: Option<&str>) -> Resul
             )
         })?,
     };
-    context.conclude(context.mender.resume(run).await)
+    let proposal = pull_request.for_run(&context.mender, context.console, run).await?;
+    context.conclude(context.mender.resume(run).await, proposal).await
 }
 
 pub(super) async fn approve(
     context: &Context<'_>,
     answer: AnswerArgs,
     allow: &[Permission],
+    pull_request: &PullRequestArgs,
 ) -> Result<Exit, Error> {
     let (run, token) = pause(context, &answer).await?;
     let input = ResumeInput::approve(token.into(), who()).because(answer.note);
     let input = allow.iter().fold(input, |input, &permission| input.allow(permission.into()));
-    context.conclude(context.mender.answer(run, input).await)
+    let proposal = pull_request.for_run(&context.mender, context.console, run).await?;
+    context.conclude(context.mender.answer(run, input).await, proposal).await
 }
 
 pub(super) async fn reject(context: &Context<'_>, answer: AnswerArgs) -> Result<Exit, Error> {

@@ -59,12 +59,13 @@ async fn a_branch_that_appears_after_it_was_judged_fails_the_lease() {
 #[tokio::test]
 async fn what_cannot_work_is_refused_before_and_after_a_run() {
     type Spoil = fn(&mut Job);
-    let cases: [(Spoil, &str); 10] = [
+    let cases: [(Spoil, &str); 11] = [
         (|job| job.settings.token = None, "needs a GitHub token"),
         (|job| job.settings.token = Some(Secret::new(" \n")), "needs a GitHub token"),
         (|job| job.settings.token = Some(Secret::new("old")), "401: Bad credentials"),
         (|job| job.settings.remote = "upstream".into(), "no git remote named `upstream`"),
         (|job| job.settings.base = Some("trunk".into()), "no branch `trunk`"),
+        (|job| job.branch = "a:b", "not a valid branch name"),
         (|job| job.branch = "main", "never pushes to those"),
         (|job| (job.branch, job.settings.base) = ("main", Some("old".into())), "never pushes"),
         (|job| job.branch = "old", "which lockmend did not make"),

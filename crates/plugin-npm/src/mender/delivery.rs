@@ -46,8 +46,11 @@ impl Mender {
                 let (snapshot, changes) =
                     (snapshot().await?, changes_in(run, patch.changes).await?);
                 let branch = Branch::new(&git, &options.root, name);
-                branch.deliver(&snapshot, &changes, &commit_message(&summary), summary.date)?;
-                Receipt::Branch(name.clone())
+                let message = commit_message(&summary);
+                match branch.deliver(&snapshot, &changes, &message, summary.date)? {
+                    Some(tip) => Receipt::Branch { name: name.clone(), commit: tip.to_string() },
+                    None => Receipt::Nothing,
+                }
             }
             Delivery::File(path) => {
                 let diff = run.blob(patch.diff).await?;

@@ -1,6 +1,6 @@
 //! Reading runs. Every record is verified first, and none of this writes or waits for a writer.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use report::{Listing, Receipt, RunState};
 use vocab::RunId;
@@ -9,7 +9,7 @@ use workflow::{Entry, Evidence, HitlInterrupt, RunView, State};
 use super::Mender;
 use crate::progress::Progress;
 use crate::subgraph::Subgraph;
-use crate::{Error, summary};
+use crate::{Delivery, Error, summary};
 
 impl Mender {
     /// The one run whose id starts with `prefix`.
@@ -47,6 +47,12 @@ impl Mender {
     /// A run, as far as it has come.
     pub async fn show(&self, run: RunId) -> Result<report::Run, Error> {
         summary_of(&self.engine.inspect(run).await?).await
+    }
+
+    /// The folder of a run's project, and where the run delivers.
+    pub async fn destination(&self, run: RunId) -> Result<(PathBuf, Delivery), Error> {
+        let options = self.engine.inspect(run).await?.options::<Subgraph>()?;
+        Ok((options.root, options.delivery))
     }
 
     /// Verifies a run's record, and returns the state of each of its rows.

@@ -37,10 +37,14 @@ impl Mender {
 
     /// Builds or updates the local index from OSV's export in the folder at `export`.
     pub async fn sync_advisories(&self, export: &Url) -> Result<advisories::Synced, Error> {
+        Ok(advisories::sync(export, &self.parts.config.cache_dir, &self.client()?).await?)
+    }
+
+    /// An HTTP client with the user's own proxies and certificate authorities, and no project's.
+    pub fn client(&self) -> Result<net::Client, Error> {
         let config = &self.parts.config;
-        // No project is at hand, and only the user's own network settings matter.
         let user = npm_tools::Config::read(&config.host(), &config.cache_dir, Format::Npm(3))?;
-        Ok(advisories::sync(export, &config.cache_dir, &config.client(&user)).await?)
+        Ok(config.client(&user))
     }
 
     pub(super) async fn scan_project(

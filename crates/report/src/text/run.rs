@@ -86,7 +86,7 @@ fn delivery(page: &mut Page, run: &Run) {
             page.say(0, PLAIN, &format!("Wrote {files}. To update the installed packages:"));
             page.command(0, install)
         }
-        Some(Receipt::Branch(name)) => {
+        Some(Receipt::Branch { name, .. }) => {
             page.say(0, PLAIN, &format!("Committed {files} to the branch {name}."))
         }
         Some(Receipt::File(path)) => {

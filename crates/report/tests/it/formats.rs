@@ -21,9 +21,15 @@ fn a_paused_run_in_each_format() {
     let run = paused_run();
     insta::assert_snapshot!("run.txt", strip_str(&text::run(&run)));
     insta::assert_snapshot!("run.json", json::run(Some(&run)));
-    insta::assert_snapshot!("run.openvex", report::openvex(&run));
+    insta::assert_snapshot!("run.openvex", report::openvex(&run).unwrap());
     insta::assert_snapshot!("report.md", markdown::report(&run));
     insta::assert_snapshot!("handoff.md", markdown::handoff(&run));
+}
+
+#[test]
+fn a_run_without_findings_has_no_openvex_document() {
+    let run = report::Run { outcome: report::Outcome::default(), ..paused_run() };
+    assert_eq!(report::openvex(&run), None);
 }
 
 #[test]
