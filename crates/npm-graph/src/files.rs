@@ -69,7 +69,7 @@ pub(crate) fn list(files: &dyn Files, folder: &str) -> Result<Listing, ReadError
     files.list(folder).map_err(|source| ReadError::Unreadable { path: join(folder, "."), source })
 }
 
-/// A file's text, without its byte order mark.
+/// A file's text, without its byte order mark, and with `\n` for every line end.
 pub(crate) fn read_text(files: &dyn Files, path: &str) -> Result<Option<String>, ReadError> {
     let unreadable = |source| ReadError::Unreadable { path: path.to_owned(), source };
     let Some(bytes) = files.read(path).map_err(unreadable)? else { return Ok(None) };
@@ -82,6 +82,10 @@ pub(crate) fn read_text(files: &dyn Files, path: &str) -> Result<Option<String>,
     })?;
     if text.starts_with('\u{feff}') {
         text.remove(0);
+    }
+    // Where `\r` alone ends lines, the first comment would otherwise swallow the whole file.
+    if text.contains('\r') {
+        text = text.replace("\r\n", "\n").replace('\r', "\n");
     }
     Ok(Some(text))
 }

@@ -1,6 +1,6 @@
 //! The patterns that name workspace members.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::ReadError;
 use crate::files::{self, Files, follow, join};
@@ -9,8 +9,16 @@ use crate::limits::{MAX_FOLDERS, MAX_NESTING};
 /// Beyond this many alternatives, the braces of a pattern stand for themselves.
 const MAX_ALTERNATIVES: usize = 256;
 
+const WILDCARDS: [char; 3] = ['*', '?', '['];
+
 /// A list of patterns, of which those that start with `!` exclude.
-pub(crate) struct Patterns(Vec<Pattern>);
+pub(crate) struct Patterns {
+    all: Vec<Pattern>,
+    /// The positions of those that name one folder, by that folder. A project may list thousands.
+    literal: BTreeMap<String, Vec<usize>>,
+    /// The positions of the rest.
+    wild: Vec<usize>,
+}
 
 struct Pattern {
     excludes: bool,
@@ -26,28 +34,39 @@ impl Patterns {
             all.extend(expand_braces(glob).iter().map(|glob| Pattern::new(glob, excludes)));
         }
         all.retain(|pattern| !matches!(pattern.parts[0].as_str(), "" | ".."));
-        Self(all)
+        let (mut literal, mut wild) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+        for (at, pattern) in all.iter().enumerate() {
+            match pattern.parts.join("/") {
+                glob if glob.contains(WILDCARDS) => wild.push(at),
+                folder => literal.entry(folder).or_default().push(at),
+            }
+        }
+        Self { all, literal, wild }
+    }
+
+    /// The positions of the patterns that match `folder`, in no order.
+    fn matching(&self, folder: &str) -> impl Iterator<Item = usize> {
+        let names: Vec<_> = folder.split('/').collect();
+        let wild = self.wild.iter().filter(move |at| self.all[**at].matches(&names));
+        wild.chain(self.literal.get(folder).into_iter().flatten()).copied()
     }
 
     /// Whether the last pattern that matches `folder` includes it.
     pub(crate) fn cover(&self, folder: &str) -> bool {
-        let names: Vec<_> = folder.split('/').collect();
-        !names.iter().any(|name| matches!(*name, "" | ".." | "node_modules"))
-            && (self.0.iter().rfind(|pattern| pattern.matches(&names)))
-                .is_some_and(|pattern| !pattern.excludes)
+        !folder.split('/').any(|name| matches!(name, "" | ".." | "node_modules"))
+            && self.matching(folder).max().is_some_and(|last| !self.all[last].excludes)
     }
 
     /// Whether some pattern excludes `folder`, wherever it stands in the list.
     pub(crate) fn exclude(&self, folder: &str) -> bool {
-        let names: Vec<_> = folder.split('/').collect();
-        self.0.iter().any(|pattern| pattern.excludes && pattern.matches(&names))
+        self.matching(folder).any(|at| self.all[at].excludes)
     }
 
     /// The folders below `base` that the patterns cover, relative to it.
     pub(crate) fn find(&self, files: &dyn Files, base: &str) -> Result<Vec<String>, ReadError> {
         let mut found = BTreeSet::new();
         let mut steps = 0;
-        for pattern in self.0.iter().filter(|pattern| !pattern.excludes) {
+        for pattern in self.all.iter().filter(|pattern| !pattern.excludes) {
             let mut pending = vec![(String::new(), pattern.parts.as_slice())];
             while let Some((folder, parts)) = pending.pop() {
                 let Some((part, rest)) = parts.split_first() else {
@@ -58,7 +77,7 @@ impl Patterns {
                 if steps > MAX_FOLDERS || folder.matches('/').count() > MAX_NESTING {
                     return Err(ReadError::TooManyFolders);
                 }
-                if !part.contains(['*', '?', '[']) {
+                if !part.contains(WILDCARDS) {
                     pending.push((join(&folder, part), rest));
                     continue;
                 }

@@ -9,5 +9,8 @@ pub const MAX_NESTING: usize = 128;
 /// The most keys and values in a file, which bounds memory. 30,000 packages need about 600,000.
 pub const MAX_VALUES: usize = 5_000_000;
 
+/// The most bytes that the YAML anchors and aliases of a file may copy between them.
+pub const MAX_ALIAS_BYTES: usize = 4 * 1024 * 1024;
+
 /// The most folders that are listed in search of workspace members.
 pub const MAX_FOLDERS: usize = 200_000;

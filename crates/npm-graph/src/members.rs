@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::files::{self, Files, follow, join, read_tree};
 use crate::glob::Patterns;
+use crate::named_ranges::NamedRanges;
 use crate::readers::Lockfile;
 use crate::syntax::{Value, yaml};
 use crate::{Format, ReadError, manifest};
@@ -32,11 +33,17 @@ pub(crate) struct Manifests {
     pub settings: Value<'static>,
     /// Whether the root has a pnpm hook, which may rewrite any manifest as pnpm reads it.
     pub has_pnpmfile: bool,
+    catalogs: NamedRanges,
 }
 
 impl Manifests {
     pub(crate) fn none() -> Self {
-        Self { by_folder: BTreeMap::new(), settings: Value::Null, has_pnpmfile: false }
+        Self {
+            by_folder: BTreeMap::new(),
+            settings: Value::Null,
+            has_pnpmfile: false,
+            catalogs: NamedRanges::default(),
+        }
     }
 
     /// Finds the members as the manager of `lockfile` does.
@@ -60,6 +67,9 @@ impl Manifests {
             manifests.settings =
                 read_tree(files, ".yarnrc.yml", yaml::parse)?.unwrap_or(Value::Null);
         }
+        let root = manifests.root();
+        manifests.catalogs =
+            NamedRanges::read(&[&manifests.settings, root.get("workspaces"), root]);
         Ok(manifests)
     }
 
@@ -138,13 +148,7 @@ impl Manifests {
 
     /// What `spec` stands for: the catalog's entry if it refers to one, else itself.
     pub(crate) fn through_catalog<'a>(&'a self, name: &str, spec: &'a str) -> &'a str {
-        let Some(catalog) = manifest::catalog_of(spec) else { return spec };
-        let homes = [&self.settings, self.root().get("workspaces"), self.root()];
-        let entry = homes.into_iter().find_map(|home| {
-            let unnamed = (catalog == "default").then(|| home.get("catalog").get(name).text());
-            unnamed.flatten().or_else(|| home.get("catalogs").get(catalog).get(name).text())
-        });
-        entry.unwrap_or(spec)
+        self.catalogs.resolve(name, spec)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Overrides and resolutions, in each manager's notation.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use model::{PackageName, Range, Version};
 
@@ -40,6 +40,27 @@ impl Override {
             NodeId::Foreign { name: own, .. } => own == name,
             NodeId::Workspace(_) => false,
         })
+    }
+}
+
+/// Overrides by the package that they are for, since readers ask at every edge.
+pub(crate) struct ByName<'a>(BTreeMap<&'a str, Vec<&'a Override>>);
+
+impl<'a> ByName<'a> {
+    pub(crate) fn new(overrides: &'a [Override]) -> Self {
+        let mut by_name = BTreeMap::<_, Vec<_>>::new();
+        for it in overrides {
+            by_name.entry(it.name.as_str()).or_default().push(it);
+        }
+        Self(by_name)
+    }
+
+    pub(crate) fn of(&self, name: &str) -> impl Iterator<Item = &'a Override> {
+        self.0.get(name).into_iter().flatten().copied()
+    }
+
+    pub(crate) fn has(&self, name: &str) -> bool {
+        self.0.contains_key(name)
     }
 }
 

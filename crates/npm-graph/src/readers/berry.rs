@@ -160,7 +160,7 @@ impl Resolver<'_> {
             let respelled = || self.locked.any_placed(name).filter(|_| source::is_place(spec));
             self.locked.get(name, spec).or_else(respelled)
         };
-        let resolutions = || self.context.overrides.iter().filter(|it| it.name.as_str() == name);
+        let resolutions = || self.context.overrides.of(name);
         let covers = |it: &&Override| {
             it.only.as_ref().is_none_or(|only| only.as_str() == bare(spec))
                 && it.is_under_parent(dependent)

@@ -7,14 +7,15 @@ use model::{Range, Version};
 use crate::builder::{Builder, Handle};
 use crate::manifest::{self, Declared};
 use crate::members::Manifests;
+use crate::overrides::ByName;
 use crate::syntax::Value;
-use crate::{Drift, EdgeKind, NodeId, Override, Spec};
+use crate::{Drift, EdgeKind, NodeId, Spec};
 
 /// What the project says outside its lockfile.
 #[derive(Clone, Copy)]
 pub(super) struct Context<'a> {
     pub manifests: &'a Manifests,
-    pub overrides: &'a [Override],
+    pub overrides: &'a ByName<'a>,
 }
 
 impl<'a> Context<'a> {
@@ -23,7 +24,7 @@ impl<'a> Context<'a> {
     }
 
     pub(super) fn is_overridden(self, name: &str) -> bool {
-        self.overrides.iter().any(|it| it.name.as_str() == name)
+        self.overrides.has(name)
     }
 
     /// Whether `spec` is a range that the version of the member in `folder` is not in.

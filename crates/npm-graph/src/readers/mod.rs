@@ -13,6 +13,7 @@ mod yarn;
 
 use crate::builder::Builder;
 use crate::members::Manifests;
+use crate::overrides::ByName;
 use crate::syntax::{Flaw, Value, classic, json, yaml};
 use crate::{Format, Manager, Override, ReadError, files};
 
@@ -76,9 +77,9 @@ impl<'a> Lockfile<'a> {
         overrides: &[Override],
         builder: &mut Builder,
     ) -> Result<(), ReadError> {
+        let overrides = &ByName::new(overrides);
         let (lock, context) = (&self.tree, importers::Context { manifests, overrides });
         match self.format {
-            Format::Npm(1) => npm_legacy::read(lock, context, builder),
             Format::Npm(_) => npm::read(lock, context, builder),
             Format::Pnpm(major, _) => pnpm::read(&self.preamble, lock, major, context, builder),
             Format::YarnClassic => yarn::read(lock, context, builder),

@@ -16,6 +16,7 @@ pub(super) fn read(
     context: Context<'_>,
     builder: &mut Builder,
 ) -> Result<(), Flaw> {
+    // As in npm, the layout decides, whatever version the file states.
     if lock.get("packages").entries().is_empty() {
         lock.section("packages")?;
         return npm_legacy::read(lock, context, builder);

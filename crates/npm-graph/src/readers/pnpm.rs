@@ -77,7 +77,14 @@ fn read_packages<'a>(
     for snapshot in lock.section("snapshots")? {
         let (key, suffix) = split_suffix(&snapshot.key);
         let release = releases.get(key).or_else(|| releases.get(&*snapshot.key));
-        let &(handle, release) = release.ok_or_else(|| snapshot.flaw("is not under `packages`"))?;
+        let (handle, release) = match (release, split_descriptor(key)) {
+            (Some(release), _) => *release,
+            // `turbo prune` may drop the entry of a folder, and keep its snapshots.
+            (None, Some((_, origin))) if origin.starts_with("file:") => {
+                (add_package(snapshot, major, builder)?, &Value::Null)
+            }
+            (None, _) => return Err(snapshot.flaw("is not under `packages`")),
+        };
         if suffix.starts_with("(patch_hash=") {
             builder.mark_patched(handle);
         }

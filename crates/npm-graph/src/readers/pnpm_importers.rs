@@ -4,11 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::importers::{self, Context};
 use super::pnpm::Packages;
+use super::source::is_same_request;
 use crate::builder::{Builder, Details, Handle};
 use crate::files::follow;
 use crate::manifest::{self, Declared};
+use crate::named_ranges::NamedRanges;
+use crate::overrides::ByName;
 use crate::syntax::{Flaw, Value};
-use crate::{EdgeKind, Override, overrides};
+use crate::{EdgeKind, overrides};
 
 /// A direct dependency as the lockfile has it.
 struct Recorded<'a> {
@@ -68,7 +71,8 @@ pub(super) fn read(
     }
     context.compare_members(&members, builder);
     let overrides = overrides::in_pnpm_lockfile(lock.get("overrides"));
-    let linker = Linker { lock, packages, context, overrides };
+    let (overrides, catalogs) = (ByName::new(&overrides), NamedRanges::read(&[lock]));
+    let linker = Linker { lock, packages, context, overrides, catalogs };
     for (folder, _, importer) in &importers {
         linker.link(packages.by_folder[folder], folder, recorded(importer)?, builder);
     }
@@ -117,7 +121,9 @@ struct Linker<'a> {
     packages: &'a Packages<'a>,
     context: Context<'a>,
     /// Those that were in force, and that replaced or removed the specifiers that they cover.
-    overrides: Vec<Override>,
+    overrides: ByName<'a>,
+    /// As they were when the lockfile was written.
+    catalogs: NamedRanges,
 }
 
 impl Linker<'_> {
@@ -145,10 +151,11 @@ impl Linker<'_> {
                             importers::serves(builder.id(it), name, spec) != Some(false)
                         })
                     };
-                    let is_same = same_name.iter().any(|it| through(it.spec) == locked)
-                        || (manifest::catalog_of(locked).is_some() && is_served());
+                    let is_same =
+                        same_name.iter().any(|it| is_same_request(through(it.spec), locked))
+                            || (manifest::catalog_of(locked).is_some() && is_served());
                     // A hook may rewrite a range, but so may a person: believe it only while the range holds.
-                    let is_rewritten = self.is_overridden(name) || (self.has_hook() && is_served());
+                    let is_rewritten = self.overrides.has(name) || (self.has_hook() && is_served());
                     if !is_same && !kind.is_peer() && !is_rewritten {
                         builder.drift(importers::changed(folder, declared, locked));
                     }
@@ -170,7 +177,9 @@ impl Linker<'_> {
         let may_be_extended =
             self.has_hook() || !self.lock.get("packageExtensionsChecksum").is_null();
         for old in recorded.into_values() {
-            if manifest.is_some() && !may_be_extended {
+            // pnpm makes a dependency of the runtime that `engines` or `devEngines` asks for.
+            let is_runtime = old.declared.spec.starts_with("runtime:");
+            if manifest.is_some() && !may_be_extended && !is_runtime {
                 importers::note_undeclared(folder, &[old.declared], &[], builder);
             }
             let declared = Declared { spec: self.through_catalog(old.declared), ..old.declared };
@@ -195,9 +204,7 @@ impl Linker<'_> {
 
     /// What a recorded specifier stood for when it was locked.
     fn through_catalog<'s>(&'s self, Declared { name, spec, .. }: Declared<'s>) -> &'s str {
-        let entry =
-            manifest::catalog_of(spec).map(|it| self.lock.get("catalogs").get(it).get(name));
-        entry.and_then(|entry| entry.get("specifier").text()).unwrap_or(spec)
+        self.catalogs.resolve(name, spec)
     }
 
     /// Version 5 has a table of `specifiers`, and keeps there alone what it could not install.
@@ -210,11 +217,7 @@ impl Linker<'_> {
         self.context.manifests.has_pnpmfile || !self.lock.get("pnpmfileChecksum").is_null()
     }
 
-    fn is_overridden(&self, name: &str) -> bool {
-        self.overrides.iter().any(|it| it.name.as_str() == name)
-    }
-
     fn may_be_removed(&self, name: &str) -> bool {
-        self.overrides.iter().any(|it| it.name.as_str() == name && it.spec.to_string() == "-")
+        self.overrides.of(name).any(|it| it.spec.to_string() == "-")
     }
 }

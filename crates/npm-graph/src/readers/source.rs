@@ -25,6 +25,24 @@ pub(super) fn is_place(spec: &str) -> bool {
     !spec.starts_with("npm:") && (spec.contains([':', '/']) || spec.starts_with('.'))
 }
 
+/// Whether two specs are the same, or spell one ref of one public repository in two ways.
+pub(super) fn is_same_request(a: &str, b: &str) -> bool {
+    a == b || hosted_repository(a).is_some_and(|it| Some(it) == hosted_repository(b))
+}
+
+/// The host, path and ref in `o/r`, `github:o/r#ref`, `git+https://github.com/o/r.git` and the like.
+fn hosted_repository(spec: &str) -> Option<(&str, &str, &str)> {
+    const HOSTS: [(&str, &str); 3] =
+        [("github", "github.com"), ("gitlab", "gitlab.com"), ("bitbucket", "bitbucket.org")];
+    let (address, reference) = spec.split_once('#').unwrap_or((spec, ""));
+    let (host, path) = match address.split_once("://") {
+        Some((_, rest)) => rest.split_once('/')?,
+        None => address.split_once(':').unwrap_or(("github", address)),
+    };
+    let (host, _) = HOSTS.into_iter().find(|(short, long)| host == *short || host == *long)?;
+    path.contains('/').then_some((host, path.strip_suffix(".git").unwrap_or(path), reference))
+}
+
 pub(super) fn is_web(address: &str) -> bool {
     address.starts_with("https://") || address.starts_with("http://")
 }

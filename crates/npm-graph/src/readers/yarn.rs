@@ -35,6 +35,10 @@ pub(super) fn read(
     for (folder, manifest) in &context.manifests.by_folder {
         let from = builder.workspace(folder, 0);
         for declared in manifest::dependencies(manifest) {
+            // Yarn joins name and spec before it reads them, so `"old@npm:new": "1"` is an alias.
+            let request = format!("{}@{}", declared.name, declared.spec);
+            let (name, spec) = split_descriptor(&request).unwrap_or((declared.name, declared.spec));
+            let declared = Declared { name, spec, ..declared };
             let target = resolver.find_for(folder, declared, builder);
             // Yarn locks a workspace's optional dependencies for every platform.
             if target.is_none() && !declared.kind.is_peer() {
@@ -97,7 +101,7 @@ impl Resolver<'_> {
             return None;
         }
         let overridden = || {
-            let mut overrides = self.context.overrides.iter().filter(|it| it.name.as_str() == name);
+            let mut overrides = self.context.overrides.of(name);
             overrides.find_map(|it| self.find("", name, &it.spec.to_string()))
         };
         self.find(folder, name, spec).or_else(overridden).or_else(|| {

@@ -90,7 +90,7 @@ impl<'a> Cursor<'a> {
     }
 
     pub(super) fn skip_spaces(&mut self) {
-        self.take_while(|byte| matches!(byte, b' ' | b'\t' | b'\r'));
+        self.take_while(|byte| matches!(byte, b' ' | b'\t'));
     }
 
     fn eat_line_break(&mut self) -> bool {
@@ -181,7 +181,6 @@ impl<'a> Cursor<'a> {
 
     /// What follows a backslash, which is nothing if that joins two lines.
     fn escape(&mut self) -> Result<Option<char>, Flaw> {
-        self.eat(b'\r');
         if self.eat_line_break() {
             self.skip_spaces();
             return Ok(None);

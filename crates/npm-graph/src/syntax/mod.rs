@@ -1,11 +1,13 @@
 //! One tree for every notation that lockfiles use. It borrows its text and knows its lines.
 
+mod anchors;
 pub(crate) mod classic;
 mod cursor;
 pub(crate) mod json;
 pub(crate) mod yaml;
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use crate::limits::{MAX_NESTING, MAX_VALUES};
 
@@ -72,13 +74,14 @@ impl<'a> Value<'a> {
     }
 
     pub(crate) fn is_true(&self) -> bool {
-        self.text() == Some("true")
+        matches!(self.text(), Some("true" | "True" | "TRUE"))
     }
 
     pub(crate) fn is_null(&self) -> bool {
         matches!(self, Self::Null)
     }
 
+    /// A tree that outlives its text. People repeat keys by mistake, so only the last is kept.
     pub(crate) fn into_owned(self) -> Value<'static> {
         let own = |text: Cow<'_, str>| Cow::Owned(text.into_owned());
         match self {
@@ -86,7 +89,7 @@ impl<'a> Value<'a> {
             Self::Text(text) => Value::Text(own(text)),
             Self::List(items) => Value::List(items.into_iter().map(Self::into_owned).collect()),
             Self::Map(entries) => Value::Map(
-                (entries.into_iter())
+                (keep_last(entries).into_iter())
                     .map(|Entry { key, line, value }| Entry {
                         key: own(key),
                         line,
@@ -111,6 +114,15 @@ impl<'a> Entry<'a> {
     pub(crate) fn flaw(&self, problem: &str) -> Flaw {
         Flaw::new(self.line, format!("`{}` {problem}", self.key))
     }
+}
+
+/// `entries` without those that a later one with the same key replaces.
+fn keep_last(mut entries: Vec<Entry<'_>>) -> Vec<Entry<'_>> {
+    let mut seen = BTreeSet::new();
+    entries.reverse();
+    entries.retain(|entry| seen.insert(entry.key.clone()));
+    entries.reverse();
+    entries
 }
 
 /// Holds a parser to the limits.

@@ -1,19 +1,36 @@
 //! The YAML that pnpm and Berry write, that prettier makes of it, and that people write beside it.
-//!
-//! An alias may stand for a short scalar and nothing else, so no file grows as it is read.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 
+use super::anchors::{Anchors, merge};
 use super::cursor::Cursor;
 use super::{Budget, Entry, Flaw, Value};
 
-const MAX_ALIAS_BYTES: usize = 256;
-
 /// Reads every document that is not empty.
 pub(crate) fn parse_documents(text: &str) -> Result<Vec<Value<'_>>, Flaw> {
-    let mut parser =
-        Parser { cursor: Cursor::new(text), budget: Budget::default(), anchors: BTreeMap::new() };
+    documents(text).map_err(|flaw| blame_white_space(text, flaw.line).unwrap_or(flaw))
+}
+
+/// White space that YAML forbids cannot be seen, and makes a later line look like the fault.
+fn blame_white_space(text: &str, failed_at: u32) -> Option<Flaw> {
+    (1..=failed_at).zip(text.lines()).find_map(|(number, line)| {
+        let content = line.trim_start_matches(' ');
+        if content.starts_with('\t') && !content.trim().is_empty() {
+            Some(Flaw::new(number, "it is indented with a tab, and YAML takes spaces"))
+        } else if content.starts_with('\u{a0}') || content.contains(":\u{a0}") {
+            Some(Flaw::new(number, "it has a no-break space in place of a space"))
+        } else {
+            None
+        }
+    })
+}
+
+fn documents(text: &str) -> Result<Vec<Value<'_>>, Flaw> {
+    let mut parser = Parser {
+        cursor: Cursor::new(text),
+        budget: Budget::default(),
+        anchors: Anchors::default(),
+    };
     let mut documents = Vec::new();
     loop {
         parser.cursor.skip_blank();
@@ -43,7 +60,7 @@ pub(crate) fn parse(text: &str) -> Result<Value<'_>, Flaw> {
 struct Parser<'a> {
     cursor: Cursor<'a>,
     budget: Budget,
-    anchors: BTreeMap<&'a str, Cow<'a, str>>,
+    anchors: Anchors<'a>,
 }
 
 impl<'a> Parser<'a> {
@@ -68,7 +85,7 @@ impl<'a> Parser<'a> {
             let value = self.value(column, is_explicit, true, depth + 1)?;
             entries.push(Entry { key, line, value });
             if !self.continues_at(column)? {
-                return Ok(Value::Map(entries));
+                return merge(entries);
             }
         }
     }
@@ -113,7 +130,7 @@ impl<'a> Parser<'a> {
         }
         self.cursor.skip_spaces();
         match key {
-            Some(key) if self.cursor.at_indicator(b':') && key != "<<" => {
+            Some(key) if self.cursor.at_indicator(b':') => {
                 self.cursor.advance(1);
                 Ok(key)
             }
@@ -143,12 +160,8 @@ impl<'a> Parser<'a> {
             }
             _ => Value::Null,
         };
-        match (anchor, &value) {
-            (Some(anchor), Value::Text(text)) if text.len() <= MAX_ALIAS_BYTES => {
-                self.anchors.insert(&anchor[1..], text.clone());
-            }
-            (Some(anchor), _) => drop(self.anchors.remove(&anchor[1..])),
-            (None, _) => {}
+        if let Some(anchor) = anchor {
+            self.anchors.name(&anchor[1..], &value, line)?;
         }
         Ok(value)
     }
@@ -177,16 +190,23 @@ impl<'a> Parser<'a> {
 
     fn flow(&mut self, depth: usize) -> Result<Value<'a>, Flaw> {
         self.cursor.skip_blank();
-        self.budget.spend(depth, self.cursor.line())?;
+        let line = self.cursor.line();
+        self.budget.spend(depth, line)?;
         match self.cursor.peek() {
             Some(b'"' | b'\'') => Ok(Value::Text(self.cursor.quoted()?)),
             Some(b'[') => self.flow_items(b']', |parser| parser.flow(depth + 1)).map(Value::List),
-            Some(b'{') => self.flow_items(b'}', |it| it.flow_entry(depth + 1)).map(Value::Map),
-            Some(b'*') => match self.anchors.get(&self.cursor.word()[1..]) {
-                Some(text) => Ok(Value::Text(text.clone())),
-                None => Err(self.cursor.flaw("a YAML alias may only stand for a short string")),
-            },
-            Some(b'&' | b'!') => Err(self.cursor.flaw("no YAML anchor or tag may stand here")),
+            Some(b'{') => self.flow_items(b'}', |it| it.flow_entry(depth + 1)).and_then(merge),
+            Some(b'*') => {
+                let (value, levels) = self.anchors.copy(&self.cursor.word()[1..], line)?;
+                self.budget.spend(depth + levels, line)?;
+                Ok(value)
+            }
+            Some(b'&') => {
+                let (anchor, value) = (self.cursor.word(), self.flow(depth + 1)?);
+                self.anchors.name(&anchor[1..], &value, line)?;
+                Ok(value)
+            }
+            Some(b'!') => Err(self.cursor.flaw("a value that starts with `!` needs quotes")),
             None => Err(self.cursor.flaw("the file is cut short")),
             Some(_) => match self.cursor.plain(true) {
                 "" => Err(self.cursor.flaw("expected a value")),

@@ -4,6 +4,7 @@ mod bun;
 mod choice;
 mod input;
 mod members;
+mod notations;
 mod npm;
 mod overrides;
 mod paths;

@@ -200,6 +200,8 @@ fn a_lockfile_out_of_step_is_refused() {
         (V9, WORKSPACE, "packages/*", "packages/bare", "`packages/a` is locked, but is not in"),
         (V9, LOCK, "'@s/leaf': 1.0.0", "'@s/leaf': 1.0.1", "top@1.2.0 needs `@s/leaf`"),
         (V9, LOCK, "  host@3.0.0:", "  host@3.0.1:", "is not under `packages`"),
+        (V9, "package.json", "github:o/git", "o/git#next", "asks for `git@o/git#next`"),
+        (V9, "package.json", "github:o/git", "gitlab:o/git", "asks for `git@gitlab:o/git`"),
         (V6, "package.json", "^1.0.0", "^1.1.0", "Run `pnpm install --lockfile-only`"),
         (V5, "package.json", "^1.0.0", "^1.1.0", "asks for `@s/top@^1.1.0`"),
         (V6, LOCK, "6.0", "10.0", "pnpm-lock.yaml has format version 10.0"),
@@ -213,6 +215,7 @@ fn what_pnpm_itself_rewrote_or_left_out_is_accepted() {
     let specifier = "dependencies:\n  '@s/top':\n    specifier: ^1.0.0";
     let overridden =
         "overrides:\n  '@s/top@1': 1.2.0\ndependencies:\n  '@s/top':\n    specifier: 1.2.0";
+    let runtime = "    devDependencies:\n      node: {specifier: runtime:22, version: link:node}\n";
     let mut hooked = edited(V6, "package.json", r#", "git": "o/git""#, "");
     hooked.insert(".pnpmfile.cjs".into(), String::new());
     for (disk, expected) in [
@@ -221,6 +224,9 @@ fn what_pnpm_itself_rewrote_or_left_out_is_accepted() {
         (edited(V6, "package.json", r#""git""#, r#""l": "link:../l", "git""#), "-> l@link:../l"),
         (edited(V5, LOCK, "/@s/top/1.2.0_", "/@s/top@1.2.0_"), "-> @s/top@1.2.0"),
         (hooked, "git o/git -> git@"),
+        (edited(V9, "package.json", "github:o/git", "git+https://github.com/o/git.git"), "-> git@"),
+        (edited(V9, LOCK, "    devDependencies:\n", runtime), "node runtime:22 -> node@link:node"),
+        (edited(V9, LOCK, "  pnpm@12.0.0: {}", "  pnpm@12.0.0: {}\n  b@file:b: {}"), "b@file:b"),
     ] {
         let graph = outline(&read(&disk).graph);
         assert!(graph.contains(expected), "{graph}");

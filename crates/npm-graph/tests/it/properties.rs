@@ -36,6 +36,7 @@ fn spellings(shape: &Shape) -> Vec<Disk> {
     let mut bun = json!({ "lockfileVersion": 1, "workspaces": { "": root } });
     let [mut classic, mut berry, mut berry_root, mut importer, mut releases, mut snapshots] =
         [const { String::new() }; 6];
+    let [mut pnpm_5, mut pnpm_6] = [const { String::new() }; 2];
     for (n, targets) in shape.iter().enumerate() {
         let (id, declared) = (format!("{}@{}", name(n), version(n)), requests(targets));
         let lines = |indent: &str, between: &str| {
@@ -62,7 +63,13 @@ fn spellings(shape: &Shape) -> Vec<Disk> {
         let _ = writeln!(importer, "      '{name}': {{specifier: {version}, version: {version}}}");
         let _ = writeln!(releases, "  '{id}': {{}}");
         let _ = write!(snapshots, "  '{id}':\n    dependencies:\n{}", lines("      ", ": "));
+        let below = format!("    dependencies:\n{}", lines("      ", ": "));
+        let _ = write!(pnpm_5, "  /{name}/{version}:\n{below}");
+        let _ = write!(pnpm_6, "  /{id}:\n{below}");
     }
+    let older = |version, packages| {
+        format!("lockfileVersion: {version}\ndependencies:\n{importer}packages:\n{packages}")
+    };
     let berry_head = "__metadata:\n  version: 8\nr@workspace:.:\n  resolution: r@workspace:.";
     let pnpm_head = "lockfileVersion: '9.0'\nimporters:\n  .:\n    dependencies:";
     [
@@ -70,6 +77,8 @@ fn spellings(shape: &Shape) -> Vec<Disk> {
         ("package-lock.json", format!("{legacy:#}")),
         ("bun.lock", bun.to_string()),
         ("yarn.lock", classic),
+        ("pnpm-lock.yaml", older("5.4", pnpm_5)),
+        ("pnpm-lock.yaml", older("'6.0'", pnpm_6)),
         ("yarn.lock", format!("{berry_head}\n  dependencies:\n{berry_root}{berry}")),
         (
             "pnpm-lock.yaml",
