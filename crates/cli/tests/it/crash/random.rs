@@ -1,0 +1,45 @@
+//! SIGKILL at seeded random moments. `cargo xtask crash` runs this test with many more of them.
+
+use std::env;
+
+use super::scene::{BRANCH, PATCH, PAUSE, TREE};
+use super::trial::was_killed;
+
+fn setting(name: &str, default: u64) -> u64 {
+    env::var(name).map_or(default, |value| value.parse().expect("a number"))
+}
+
+/// Fractions in `0..1` from Knuth's MMIX generator, which no dependency's update can change.
+fn fractions(mut state: u64) -> impl Iterator<Item = f64> {
+    std::iter::repeat_with(move || {
+        state = state.wrapping_mul(6_364_136_223_846_793_005);
+        state = state.wrapping_add(1_442_695_040_888_963_407);
+        f64::from((state >> 32) as u32) / (f64::from(u32::MAX) + 1.0)
+    })
+}
+
+#[test]
+fn a_kill_at_a_random_moment_loses_nothing() {
+    let (wanted, seed) = (setting("LOCKMEND_CRASH_KILLS", 4), setting("LOCKMEND_CRASH_SEED", 1));
+    let scenes = [("tree", &TREE), ("branch", &BRANCH), ("patch", &PATCH), ("pause", &PAUSE)];
+    let mut lengths = scenes.map(|(_, scene)| scene.length);
+    let mut fractions = fractions(seed);
+    for (kill, which) in (1..=wanted).zip((0..scenes.len()).cycle()) {
+        let ((name, scene), fraction) = (scenes[which], fractions.next().unwrap());
+        let trial = loop {
+            let trial = scene.trial();
+            let mut fix = trial.fix().spawn().unwrap();
+            std::thread::sleep(lengths[which].mul_f64(fraction));
+            fix.kill().unwrap();
+            if was_killed(&fix.wait_with_output().unwrap()) {
+                break trial;
+            }
+            // It was over already, so runs are quicker than was thought.
+            lengths[which] = lengths[which].mul_f64(0.9);
+        };
+        let listed = super::trial::json(&trial.run(&["runs"]));
+        let state = listed["runs"][0]["state"].as_str().unwrap_or("no run yet");
+        println!("kill {kill} of {wanted}: {name}, {:.0}% in, {state}", fraction * 100.0);
+        assert_eq!(trial.outcome(&trial.recover()), scene.expected, "seed {seed}");
+    }
+}

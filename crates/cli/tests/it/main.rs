@@ -1,0 +1,11 @@
+//! The real binary, end to end.
+
+mod advisories;
+mod delivery;
+mod fix;
+mod gates;
+mod input;
+mod review;
+mod screens;
+mod upkeep;
+mod world;
