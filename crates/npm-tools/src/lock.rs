@@ -137,16 +137,12 @@ impl Locker<'_> {
         Ok(releases)
     }
 
-    /// The command that checks and completes a seed.
+    /// Only an install brings a committed loader and cache up to date.
     fn invocation(self, installed: &Installed) -> Invocation {
-        match (self.before.format, self.manager.version().major()) {
-            // When they only lock, these move every edge to the highest locked release that fits.
-            (Format::Pnpm(..), ..=8) => Invocation::new(["install", "--no-frozen-lockfile"]),
-            // Only an install brings a committed loader and cache up to date.
-            (Format::YarnBerry(_), 3..) if !installed.is_empty() => {
-                Invocation::new(["install", "--mode=skip-build"])
-            }
-            _ => Invocation::lock(),
+        if installed.is_empty() || self.manager.version().major() < 3 {
+            Invocation::lock()
+        } else {
+            Invocation::new(["install", "--mode=skip-build"])
         }
     }
 }

@@ -6,14 +6,14 @@ mod tidy;
 use std::collections::BTreeMap;
 
 use model::{PackageId, PackageName};
-use npm_graph::NodeId;
+use npm_graph::{EdgeKind, NodeId};
 pub(super) use tidy::tidy;
 
 use super::Refusal;
 use super::change::{Change, successor, target};
 use super::document::{self, Fields, Mapping, Value};
 use super::draft::manifest_of;
-use super::published::{integrity, registry_in};
+use super::published::{integrity, list_of, present, registry_in};
 use super::ranges::{Raised, catalog_in, declarations};
 use super::seed::Inputs;
 use crate::Manifest;
@@ -144,7 +144,9 @@ impl Seeder<'_> {
         for edges in self.change().edges_of(id).chunk_by(|a, b| a.name == b.name) {
             let name = &edges[0].name;
             let section = INSTALLED.into_iter().find(|it| entry.at(&[it, name.as_str()]).is_some());
-            let Some(section) = section.or(is_new.then_some("dependencies")) else { continue };
+            let is_optional = edges.iter().any(|edge| edge.kind == EdgeKind::Optional);
+            let usual = if is_optional { "optionalDependencies" } else { "dependencies" };
+            let Some(section) = section.or(is_new.then_some(usual)) else { continue };
             let path = [section, name.as_str()];
             match self.reference(id, name, entry.at(&path).and_then(Value::as_str)) {
                 Some(reference) => entry.put_at(&path, reference),
@@ -218,6 +220,7 @@ impl Seeder<'_> {
     }
 }
 
+/// The entry of a new release, with the fields that pnpm takes from a lockfile on trust.
 fn stub(package: &PackageId, release: &Manifest, with_tarball: bool) -> Mapping {
     let mut resolution = Mapping::new();
     if let Some(integrity) = integrity(release) {
@@ -229,5 +232,10 @@ fn stub(package: &PackageId, release: &Manifest, with_tarball: bool) -> Mapping 
     {
         resolution.put("tarball", release.dist.tarball.as_str());
     }
-    Mapping::from_iter([("resolution".into(), resolution.into())])
+    present([
+        ("resolution", Some(resolution.into())),
+        ("libc", list_of(&release.libc)),
+        ("deprecated", release.deprecated.as_deref().map(Value::from)),
+        ("hasBin", (!release.bin.is_empty()).then_some(true.into())),
+    ])
 }

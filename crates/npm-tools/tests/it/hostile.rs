@@ -114,7 +114,7 @@ async fn npm_runs_neither_the_projects_git_nor_a_git_dependencys_build() {
     check_inert(&world, &[]).await;
 }
 
-for_managers!(a_git_dependency_is_not_built: pnpm8 Pnpm8, yarn1 Yarn1);
+for_managers!(a_git_dependency_is_not_built: pnpm9 Pnpm9, yarn1 Yarn1);
 async fn a_git_dependency_is_not_built(tool: Tool) {
     let registry = registry();
     let world = with_git_dependency(tool, &registry);

@@ -200,6 +200,8 @@ async fn check(tool: Tool, member: &'static str, npmrc: &str, saved: Saved) {
     assert_eq!(paths, changed);
     let text = bench.project.read(lockfile);
     assert!(!text.contains("unrelated to any move") && !text.contains(TOKEN));
+    // Without this, a frozen install would not link the new release's command.
+    assert_eq!(text.contains("hasBin: true"), tool.command() == "pnpm");
     if saved == Saved::OnWindows {
         assert_eq!(text.matches('\n').count(), text.matches("\r\n").count());
         assert_eq!(text.contains("\n\t\""), text.starts_with('{') && tool != Tool::Bun);

@@ -83,7 +83,8 @@ pub(super) fn lines(graph: &Graph) -> BTreeSet<String> {
     let edges = graph.nodes.iter().flat_map(|(id, node)| {
         let installed = node.edges.iter().filter(|edge| edge.kind != EdgeKind::Peer);
         installed.filter_map(move |edge| {
-            Some(format!("{id} > {} = {}", edge.name, edge.target.as_ref()?))
+            let mark = if edge.kind == EdgeKind::Optional { "?" } else { "" };
+            Some(format!("{id} > {}{mark} = {}", edge.name, edge.target.as_ref()?))
         })
     });
     graph.nodes.keys().map(NodeId::to_string).chain(edges).collect()
