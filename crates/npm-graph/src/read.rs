@@ -38,7 +38,8 @@ pub fn read(files: &dyn Files, choice: Option<Manager>) -> Result<Project, ReadE
     load(files, choice, false).map(|survey| survey.project)
 }
 
-/// Reads a project as [`read`] does, but also takes a lockfile that has no manifest to speak of.
+/// Reads a project as [`read`] does, but also takes a lockfile that has no manifest to speak of,
+/// and an npm lockfile that still holds a dependency which its manifest has dropped.
 pub fn survey(files: &dyn Files, choice: Option<Manager>) -> Result<Survey, ReadError> {
     load(files, choice, true)
 }
@@ -92,6 +93,10 @@ fn load(
     let describes_more = !survey.gaps.is_empty() || survey.project.graph.nodes.len() > 1;
     if may_be_alone && manifests.are_a_stub() && describes_more {
         return assemble(&Manifests::none());
+    }
+    // `npm ci` takes a lockfile that holds too much, and a scan of it misses nothing.
+    if may_be_alone && manager == Manager::Npm {
+        survey.gaps.retain(|drift| !matches!(drift, Drift::Undeclared { .. }));
     }
     match survey.gaps.len().checked_sub(1) {
         None => Ok(survey),

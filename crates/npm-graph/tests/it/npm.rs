@@ -127,13 +127,6 @@ fn a_lockfile_out_of_step_is_refused() {
         ),
         (V3, "package.json", "@s/leaf@", "other@", "asks for `old@npm:other@^1`"),
         (V3, "package.json", "github:o/git", "^1.0.0", "asks for `git@^1.0.0`"),
-        (
-            V3,
-            "package.json",
-            r#""top": "^1.0.0","#,
-            "",
-            "`top` is locked, but package.json does not",
-        ),
         (V3, "package.json", r#""absent""#, r#""new": "1", "absent""#, "needs `new`"),
         (V3, "packages/a/package.json", "^2", "^3", "packages/a/package.json asks for"),
         (V3, "packages/b/package.json", "", "{}", "the workspace `packages/b` is not locked"),
@@ -194,4 +187,13 @@ fn patch_package_marks_the_releases_that_it_patches() {
         let patched = graph.nodes.iter().filter(|(_, node)| node.patched);
         assert_eq!(patched.map(|(id, _)| id.to_string()).collect::<Vec<_>>(), expected);
     }
+}
+
+#[test]
+fn a_lockfile_that_holds_too_much_is_scanned_but_not_fixed() {
+    let dropped = edited(V3, "package.json", r#""top": "^1.0.0","#, "");
+    let survey = npm_graph::survey(&dropped, None).unwrap();
+    assert_eq!(survey.project.graph.packages(), read(&disk(V3)).graph.packages());
+    let message = npm_graph::read(&dropped, None).unwrap_err().to_string();
+    assert!(message.contains("`top` is locked, but package.json does not"), "{message}");
 }
