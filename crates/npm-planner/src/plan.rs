@@ -93,13 +93,29 @@ impl<'a> Planner<'a> {
     /// Tries each release once, and says whether any fix came of it.
     fn pass(&mut self, reach: Reach) -> bool {
         let planned = self.history.fixes.len();
-        for package in std::mem::take(&mut self.agenda) {
+        let mut agenda = std::mem::take(&mut self.agenda);
+        if reach >= Reach::BreakingBump {
+            // Ridding a project of a package takes many majors, which no other fix should hang on.
+            agenda.sort_by_cached_key(|package| self.must_be_dropped(package));
+        }
+        for package in agenda {
             // A release that waits for data is dropped, as its later strategies may not be needed.
             if !matches!(self.work_on(package, reach), Err(Setback::Unknown)) {
                 self.agenda.push(package);
             }
         }
         self.history.fixes.len() > planned
+    }
+
+    /// Whether an open target on the release is on every newer one too.
+    fn must_be_dropped(&self, package: &PackageId) -> bool {
+        let targets = self.targets.get(&package.name).into_iter().flatten();
+        targets.filter(|key| key.package == *package && !self.is_cleared(key)).any(|key| {
+            self.sketch.library.candidates(&package.name).is_ok_and(|candidates| {
+                let mut newer = candidates.iter().filter(|it| *it.version > package.version);
+                newer.all(|it| it.flaws.contains(&key.advisory))
+            })
+        })
     }
 
     /// Clears as many of the release's findings as it can, if a target is among them.

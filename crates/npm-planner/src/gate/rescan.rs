@@ -53,9 +53,16 @@ pub fn rescan(before: &Graph, after: &Graph, advisories: &AdvisorySet) -> Result
         let is_same_flaw = |key: &&FindingKey| {
             key.package.name == now.package.name
                 && key.advisory == now.advisory
-                && !staying.contains(key)
+                && !(staying.contains(key) && new.contains_key(key))
         };
-        let vanished: Vec<_> = old.keys().filter(is_same_flaw).map(|key| (key, now)).collect();
+        let mut vanished: Vec<_> = old.keys().filter(is_same_flaw).map(|key| (key, now)).collect();
+        // Of several copies that it may continue, those of its own line are the likely ones.
+        let is_in_line = |(was, _): &(&FindingKey, _)| {
+            was.package.version.is_compatible_with(&now.package.version)
+        };
+        if vanished.iter().any(is_in_line) {
+            vanished.retain(is_in_line);
+        }
         if vanished.is_empty() {
             gained.push(finding.clone());
         }

@@ -11,7 +11,7 @@ mod ways;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use model::{FindingKey, Obstacle, Version};
+use model::{FindingKey, Obstacle, PackageId, Version};
 
 use crate::fix::Step;
 use crate::library::Stop;
@@ -166,6 +166,13 @@ impl<'s, 'a> Search<'s, 'a> {
             }
         }
         waiting.retain(|link, _| self.sketch[copy].dependents.contains(link));
+        // Each major is only foreseen. That several of them drop a package for good is too much to promise.
+        let is_stuck = |it: &PackageId| wanted.newer_than(&it.version).next().is_none();
+        let mut majors = waiting.values().map(Setback::obstacle);
+        let first = majors.next();
+        if self.sketch[copy].package().is_some_and(is_stuck) && majors.any(|it| Some(it) != first) {
+            return Err(Obstacle::NoFix.into());
+        }
         waiting.into_values().min_by_key(Setback::rank).map_or(Ok(()), Err)
     }
 

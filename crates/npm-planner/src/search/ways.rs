@@ -271,8 +271,8 @@ impl<'a> Search<'_, 'a> {
         outcome
     }
 
-    /// The releases of the link's owner that drop the dependency, or admit a wanted release of it
-    /// that the link does not admit already.
+    /// The releases of the link's owner that drop the dependency, insist on leaving the copy for a
+    /// wanted release, or admit one that the link does not admit already.
     fn owners_that_let_go(&self, tie: &Tie<'_, 'a>) -> Result<BTreeSet<&'a Version>, Setback> {
         let sketch = &*self.sketch;
         let (link, owner) = (&sketch[tie.link], &sketch[tie.link.owner]);
@@ -285,9 +285,11 @@ impl<'a> Search<'_, 'a> {
         }
         let published = sketch.library.candidates(&tie.current.name)?;
         let is_bundled = sketch[tie.copy].movable().is_none();
-        let untried: Vec<_> = (tie.wanted.newer_than(&tie.current.version))
-            .filter(|version| is_bundled || !tie.bounds.admit(version))
-            .collect();
+        let current = &tie.current.version;
+        let wanted = || tie.wanted.versions.iter().copied().filter(|it| !it.is_prerelease());
+        let is_in_reach = |it: &&Version| *it > current || it.is_compatible_with(current);
+        let untried = wanted().filter(is_in_reach).filter(|it| is_bundled || !tie.bounds.admit(it));
+        let untried: Vec<_> = untried.collect();
         let mut verdicts: BTreeMap<(&str, bool), bool> = BTreeMap::new();
         let mut lets_go = |candidate: &Candidate<'a>| {
             let release: &'a Release = candidate.release;
@@ -303,12 +305,15 @@ impl<'a> Search<'_, 'a> {
             let is_sealed = asked.bundled || owner.movable().is_none();
             *real_name(&link.name, spec) != tie.current.name
                 || *verdicts.entry((range.as_str(), is_sealed)).or_insert_with(|| {
-                    if !is_sealed {
-                        return untried.iter().any(|version| range.admits(version));
+                    if is_sealed {
+                        // A tarball may hold any release in range, so the lowest must do.
+                        let lowest = published.iter().find(|it| range.admits(it.version));
+                        lowest.is_some_and(|lowest| wanted().any(|it| it == lowest.version))
+                    } else if range.admits(current) {
+                        untried.iter().any(|version| range.admits(version))
+                    } else {
+                        wanted().any(|version| range.admits(version))
                     }
-                    // A tarball may hold any release in range, so the lowest must do.
-                    let mut admitted = published.iter().filter(|it| range.admits(it.version));
-                    admitted.next().is_some_and(|lowest| untried.contains(&lowest.version))
                 })
         };
 

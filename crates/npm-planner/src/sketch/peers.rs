@@ -76,7 +76,7 @@ impl Sketch<'_> {
                 }
             }
             if self.links_since(round).is_empty() {
-                self.install_peers(mark)?;
+                self.install_peers(mark, strategy)?;
             }
         }
     }
@@ -93,7 +93,7 @@ impl Sketch<'_> {
         };
         match *target {
             None if self.is_locked(peer.owner) => {}
-            None => self.relink(peer, host, None),
+            None => self.meet(peer, host, strategy),
             Some(old) if is_still_provided(old) => {
                 self.add_link(peer.owner, Link { target: Some(host), ..self[peer].clone() });
             }
@@ -104,13 +104,23 @@ impl Sketch<'_> {
         }
     }
 
-    fn install_peers(&mut self, mark: Mark) -> Result<(), Stop> {
+    /// Gives a new node's peer its first target, which succeeds what its forebears had by that name.
+    fn meet(&mut self, peer: LinkId, host: SlotId, strategy: Strategy) {
+        self.relink(peer, host, None);
+        let forebears = self[peer.owner].forebears.keys();
+        let links = forebears.flat_map(|&it| self.links_named(it, &self[peer].name));
+        for old in links.filter_map(|link| self[link].target).collect::<Vec<_>>() {
+            self.inherit(old, host, strategy);
+        }
+    }
+
+    fn install_peers(&mut self, mark: Mark, strategy: Strategy) -> Result<(), Stop> {
         let peers = self.born_since(mark).flat_map(|slot| self.peer_links(slot));
         let unmet =
             peers.filter(|&link| self[link].kind == EdgeKind::Peer && self[link].target.is_none());
         for link in unmet.collect::<Vec<_>>() {
             if let Some(host) = Resolver::new(self).install_peer(link)? {
-                self.relink(link, host, None);
+                self.meet(link, host, strategy);
             }
         }
         Ok(())

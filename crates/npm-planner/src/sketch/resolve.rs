@@ -33,6 +33,18 @@ pub(super) struct Resolver<'s, 'a> {
     tried: usize,
 }
 
+impl Sketch<'_> {
+    /// How many of the release's dependencies no live copy satisfies.
+    fn unmet(&self, release: &Release) -> usize {
+        let is_unmet = |Requirement { name, kind, spec, .. }: &&Requirement| {
+            let mut copies =
+                self.live_copies(real_name(name, spec)).filter_map(|it| self[it].movable());
+            !kind.is_peer() && !copies.any(|copy| spec.admits(&copy.version))
+        };
+        release.requirements.iter().filter(is_unmet).count()
+    }
+}
+
 impl<'s, 'a> Resolver<'s, 'a> {
     pub(super) fn new(sketch: &'s mut Sketch<'a>) -> Self {
         Self { sketch, dead_ends: BTreeMap::new(), depth: 0, tried: 0 }
@@ -256,7 +268,9 @@ impl<'s, 'a> Resolver<'s, 'a> {
         admitted.sort_by_cached_key(|candidate| {
             let is_older = replaced.is_some_and(|old| *candidate.version < old.version);
             let drawbacks = || library.drawbacks(candidate, replaced, in_production);
-            let merits = inside.is_none().then(|| (candidate.flaws.len(), drawbacks()));
+            let merits = inside.is_none().then(|| {
+                (candidate.flaws.len(), drawbacks(), self.sketch.unmet(candidate.release))
+            });
             // A move goes no further than it must. A new dependency gets the release that its
             // dependent was published with.
             let is_later = published.zip(candidate.release.published).is_some_and(|(a, b)| a < b);
