@@ -165,7 +165,7 @@ fn failure_reason(error: &Error) -> &'static str {
     match error {
         Error::Workflow(workflow::Error::Integrity(_)) => "checkpoint_integrity",
         Error::Workflow(workflow::Error::Busy(_)) => "busy",
-        Error::Tools(npm_tools::Error::Project { .. }) | Error::Settings { .. } => "bad_case",
+        Error::Tools(npm_tools::Error::Project { .. }) | Error::Malformed { .. } => "bad_case",
         _ => "environment",
     }
 }

@@ -27,9 +27,9 @@ pub enum Error {
     /// A file or folder. The message names it.
     #[error(transparent)]
     Io(#[from] io::Error),
-    /// One of the project's own settings files.
+    /// One of the project's files says something that cannot be used.
     #[error("cannot read {file}: {problem}")]
-    Settings {
+    Malformed {
         /// The file's name.
         file: &'static str,
         /// What is wrong with it.
@@ -51,6 +51,10 @@ pub enum Error {
 }
 
 impl Error {
+    pub(crate) fn malformed(file: &'static str, problem: impl std::fmt::Display) -> Self {
+        Self::Malformed { file, problem: plain_line(&problem.to_string()) }
+    }
+
     /// Whether a run's record is not what was written.
     pub fn is_integrity_failure(&self) -> bool {
         matches!(self, Self::Workflow(workflow::Error::Integrity(_)))
@@ -69,7 +73,7 @@ impl Hint for Error {
                 "Check that the path exists, that you may use it and that the disk has room."
                     .into(),
             ),
-            Self::Settings { .. } => Some("Correct the file, then run lockmend again.".into()),
+            Self::Malformed { .. } => Some("Correct the file, then run lockmend again.".into()),
             Self::UnknownName(_) => Some("`lockmend scan` lists the project's findings.".into()),
             Self::Undelivered { run, .. } => Some(format!(
                 "Take it with `git apply`, or remove the cause and run `lockmend resume {}`.",

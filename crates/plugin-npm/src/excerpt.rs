@@ -15,15 +15,19 @@ fn pattern(source: &str) -> Regex {
 }
 
 static COLOUR: LazyLock<Regex> = LazyLock::new(|| pattern(r"\x1b\[[0-9;?]*[A-Za-z]"));
+static FOREIGN_FRAME: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\sat .*(node_modules/|node:).*:\d+:\d+\)?$"));
 static TROUBLE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"^\s*(not ok|FAIL|[✖✘×●])|\w*Error(:| \[)|\berror\b( TS\d+)?:|ERR[_!]|\d+ failing")
+    pattern(r"\b(not ok|FAIL)\b|[✖✘×●]|\w*Error(:| \[)|\berror\b( TS\d+)?:|ERR[_!]|\d+ failing")
 });
 
 /// The lines from the first sign of trouble, and the last lines, redacted and without colour.
 pub(crate) fn excerpt(log: &str) -> String {
     let log = COLOUR.replace_all(log, "");
     let log = redact(&log);
-    let lines: Vec<&str> = log.lines().filter(|line| !line.trim().is_empty()).collect();
+    let mut lines: Vec<&str> = log.lines().filter(|line| !line.trim().is_empty()).collect();
+    // The first frame says where it was thrown. Those after it are mostly the test runner's.
+    lines.dedup_by(|next, kept| FOREIGN_FRAME.is_match(next) && FOREIGN_FRAME.is_match(kept));
     let tail = lines.len().saturating_sub(TAIL_LINES);
     let trouble = lines.iter().position(|line| TROUBLE.is_match(line));
     let start =
@@ -45,6 +49,13 @@ mod tests {
     fn a_short_log_is_kept_without_colour_or_credentials() {
         let log = "\x1b[31mnot ok 1\x1b[0m\n\n_authToken=hunter2\n";
         assert_eq!(excerpt(log), "not ok 1\n_authToken=[redacted]");
+    }
+
+    #[test]
+    fn a_run_of_frames_outside_the_project_keeps_only_its_first() {
+        let frames = ["node_modules/pad/index.js", "node:internal/main", "src/app.js"];
+        let [thrower, runner, own] = frames.map(|file| format!("  at f ({file}:1:2)"));
+        assert_eq!(excerpt(&format!("{thrower}\n{runner}\n{own}")), format!("{thrower}\n{own}"));
     }
 
     #[test]

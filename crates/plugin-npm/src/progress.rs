@@ -6,7 +6,7 @@ use std::time::Duration;
 use advisories::Provenance;
 use model::{FindingKey, Gate, GateOutcome, Move, Obstacle};
 use npm_planner::{Fix, RuledOut};
-use report::{Failure, Phase, Sighting};
+use report::{Failure, Phase, Sighting, Unchecked};
 use serde::{Deserialize, Serialize};
 use vocab::Digest;
 use workflow::Entry;
@@ -23,6 +23,7 @@ pub(crate) struct Progress {
     pub(crate) provenance: Option<Provenance>,
     /// The findings to clear, as they are in the untouched project.
     pub(crate) targets: Vec<Sighting>,
+    pub(crate) unchecked: Vec<Unchecked>,
     /// What the current plan does, and the moves that this amounts to.
     pub(crate) work: Work,
     pub(crate) planned_moves: Vec<Move>,

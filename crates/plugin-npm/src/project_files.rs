@@ -42,13 +42,13 @@ impl ProjectSettings {
         let LockmendToml { checks, ignore } = toml::from_str(&text).map_err(|error| {
             let start = error.span().map_or(0, |span| span.start);
             let line = text.bytes().take(start).filter(|&byte| byte == b'\n').count() + 1;
-            unusable(LOCKMEND_TOML, format_args!("line {line}: {}", error.message()))
+            Error::malformed(LOCKMEND_TOML, format_args!("line {line}: {}", error.message()))
         })?;
 
         let mut ignores = Ignores::new(Offset::UTC.to_datetime(date).date());
         ignores.add_osv_scanner(&text_of(files, OSV_SCANNER_TOML)?)?;
         for ignore in ignore {
-            ignores.add(ignore).map_err(|error| unusable(LOCKMEND_TOML, error))?;
+            ignores.add(ignore).map_err(|error| Error::malformed(LOCKMEND_TOML, error))?;
         }
         Ok(Self { checks, ignores })
     }
@@ -57,11 +57,7 @@ impl ProjectSettings {
 fn text_of(files: &dyn Files, file: &'static str) -> Result<String, Error> {
     let bytes = files.read(file)?.unwrap_or_default();
     if bytes.len() > MAX_BYTES {
-        return Err(unusable(file, "it is over the limit of 1 MiB"));
+        return Err(Error::malformed(file, "it is over the limit of 1 MiB"));
     }
-    String::from_utf8(bytes).map_err(|_| unusable(file, "it is not saved as UTF-8"))
-}
-
-fn unusable(file: &'static str, problem: impl std::fmt::Display) -> Error {
-    Error::Settings { file, problem: vocab::plain_line(&problem.to_string()) }
+    String::from_utf8(bytes).map_err(|_| Error::malformed(file, "it is not saved as UTF-8"))
 }

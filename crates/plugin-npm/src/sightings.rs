@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use model::{AdvisorySet, PackageId, PackageName};
 use npm_graph::{NodeId, Paths, Project};
-use report::Sighting;
+use report::{Sighting, Unchecked};
 
 /// The names whose advisories a scan of `project` needs.
 pub(crate) fn locked_names(project: &Project) -> BTreeSet<PackageName> {
@@ -34,6 +34,21 @@ pub(crate) fn sightings(project: &Project, advisories: &AdvisorySet) -> Vec<Sigh
     }
     sightings.sort_by_cached_key(Sighting::urgency);
     sightings
+}
+
+/// The dependencies that no advisory can be matched against, given the `private` names.
+pub(crate) fn unchecked(project: &Project, private: BTreeSet<PackageName>) -> Vec<Unchecked> {
+    let foreign = project.graph.nodes.keys().filter_map(|id| match id {
+        NodeId::Foreign { name, source } => {
+            Some(Unchecked { package: name.clone(), reason: format!("it comes from {source}") })
+        }
+        _ => None,
+    });
+    let private = private.into_iter().map(|package| Unchecked {
+        package,
+        reason: "its scope is private, so its name was not sent to OSV".to_owned(),
+    });
+    foreign.chain(private).collect()
 }
 
 /// A shortest path to `id`, in which the project's own packages go by their names.

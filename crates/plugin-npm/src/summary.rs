@@ -59,6 +59,7 @@ fn outcome(progress: &Progress, state: RunState) -> Outcome {
         gates: progress.last_gates.clone(),
         attempts: progress.attempts,
         failures: progress.failures.clone(),
+        unchecked: progress.unchecked.clone(),
         unprotected: progress.unprotected.clone(),
         time: progress.time.clone(),
         ..Outcome::default()

@@ -8,12 +8,12 @@ mod trying;
 
 use std::path::PathBuf;
 
-use advisories::{Advisories, Provenance};
+use advisories::{Advisories, Lookup};
 use model::AdvisorySet;
 use npm_graph::Project;
 use npm_planner::{Missing, World};
 use npm_tools::{Config, Host, Node, PackageManager, Registry};
-use report::{Phase, Sighting};
+use report::Phase;
 use tempfile::TempDir;
 use tokio::sync::{Mutex, OnceCell};
 use vocab::Digest;
@@ -27,7 +27,7 @@ use crate::builder::Parts;
 use crate::library::Library;
 use crate::options::{Options, Terms};
 use crate::project_files::ProjectSettings;
-use crate::sightings::{locked_names, sightings};
+use crate::sightings::locked_names;
 use crate::snapshot::SnapshotFiles;
 use crate::{Activity, Error};
 
@@ -97,12 +97,11 @@ impl Workbench {
     }
 
     /// Looks up the untouched project's advisories, which the run then keeps.
-    pub(crate) async fn survey(&self) -> Result<(Vec<Sighting>, Provenance), Error> {
+    pub(crate) async fn look_up(&self) -> Result<Lookup, Error> {
         let lookup = self.source.lookup(locked_names(&self.project));
         let lookup = self.stopwatch.time(Phase::Fetching, lookup).await?;
-        let mut library = self.library.lock().await;
-        library.advisories.absorb(lookup.set);
-        Ok((sightings(&self.project, &library.advisories), lookup.provenance))
+        self.library.lock().await.advisories.absorb(lookup.set.clone());
+        Ok(lookup)
     }
 
     /// Puts a pure `question`, fetching what it finds missing until it has an answer.

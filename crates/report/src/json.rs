@@ -133,6 +133,7 @@ struct WireRun<'a> {
     pruned: &'a [String],
     files: &'a [String],
     gates: &'a [GateOutcome],
+    not_checked: &'a [Unchecked],
     /// The protections that the sandbox lacked.
     unprotected: &'a [String],
     /// Seconds, by phase.
@@ -165,6 +166,7 @@ pub fn run(run: Option<&Run>) -> String {
         pruned: &outcome.pruned,
         files: &outcome.files,
         gates: &outcome.gates,
+        not_checked: &outcome.unchecked,
         unprotected: &outcome.unprotected,
         time: outcome.time.iter().map(|(phase, spent)| (*phase, spent.as_secs_f64())).collect(),
     })

@@ -46,6 +46,9 @@ pub fn report(run: &Run) -> String {
     }
     checks(&mut document, run);
     left(&mut document, run);
+    if let Some(unchecked) = words::unchecked(&outcome.unchecked) {
+        document.paragraph(&escaped(&unchecked));
+    }
     let subject = &run.subject;
     let about = format!(
         "Run {} on {} ({}). Advisories: {}. {}",

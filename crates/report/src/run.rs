@@ -120,6 +120,8 @@ pub struct Outcome {
     pub attempts: u32,
     /// What failed on the way, oldest first.
     pub failures: Vec<Failure>,
+    /// The dependencies that no advisory could be matched against.
+    pub unchecked: Vec<crate::Unchecked>,
     /// The protections that the sandbox lacked.
     pub unprotected: Vec<String>,
     /// Where the time went.

@@ -7,7 +7,7 @@ use model::{AdvisoryId, Gate};
 use model::{Finding, GateOutcome, GateStatus, Move, PackageId, Severity, Strategy, Version};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::{Outcome, Phase, Sighting};
+use crate::{Outcome, Phase, Sighting, Unchecked};
 
 /// `1 finding`, `2 findings`.
 pub(crate) fn count(number: usize, noun: &str) -> String {
@@ -186,6 +186,13 @@ pub(crate) fn worst<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Stri
 /// The changed files by name, unless a package cache makes them many.
 pub(crate) fn files(files: &[String]) -> String {
     if files.len() > 4 { count(files.len(), "file") } else { list(files) }
+}
+
+/// Names the dependencies that a run could not check.
+pub(crate) fn unchecked(unchecked: &[Unchecked]) -> Option<String> {
+    let names: BTreeSet<_> = unchecked.iter().map(|it| &it.package).collect();
+    (!names.is_empty())
+        .then(|| format!("Not checked, for reasons that scan gives: {}.", list(names)))
 }
 
 /// Names what the sandbox could not enforce.

@@ -38,7 +38,9 @@ fn a_private_name_stays_on_the_machine_and_is_listed_as_not_checked() {
     world.project.write(".npmrc", format!("@acme:registry={NOWHERE}\n"));
 
     let scan = live(&world, &osv, &["scan", "--format=json"]).exits(1).json();
-    assert_eq!(rows(&scan["unchecked"], &["package"]), ["@acme/secret"]);
+    assert_eq!(rows(&scan["not_checked"], &["package"]), ["@acme/secret"]);
+    let planned = live(&world, &osv, &["fix", "--dry-run"]).exits(1).stdout;
+    assert!(planned.contains("Not checked") && planned.contains("@acme/secret"), "{planned}");
     let sent = osv.requests().into_iter().flat_map(|request| request.body).collect();
     let sent = String::from_utf8(sent).unwrap();
     assert!(sent.contains("leaf") && !sent.contains("acme"), "{sent}");

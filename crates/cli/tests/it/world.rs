@@ -110,7 +110,8 @@ impl World {
     /// A whole command as a person sees it, without what differs from run to run.
     pub(crate) fn transcript(&self, args: &[&str]) -> String {
         let Ran { code, stdout, stderr } = self.run(args);
-        let mut text = format!("$ lockmend {}\nexit {code:?}\n", args.join(" "));
+        let code = code.expect("no signal ends it");
+        let mut text = format!("$ lockmend {}\nexit {code}\n", args.join(" "));
         for (name, stream) in [("stdout", stdout), ("stderr", stderr)] {
             write!(text, "--- {name}\n{stream}").expect("a string takes any text");
         }

@@ -52,10 +52,10 @@ impl Mender {
                     None => Receipt::Nothing,
                 }
             }
-            Delivery::File(path) => {
+            Delivery::File(file) => {
                 let diff = run.blob(patch.diff).await?;
-                worktree::write_patch(path, &String::from_utf8_lossy(diff.bytes()))?;
-                Receipt::File(path.clone())
+                worktree::write_patch(file, &String::from_utf8_lossy(diff.bytes()))?;
+                Receipt::File(file.clone())
             }
             Delivery::Print => {
                 let printer = self.parts.printer.as_ref();

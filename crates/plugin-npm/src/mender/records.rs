@@ -97,6 +97,7 @@ fn receipt(
     let patch_of = |progress: &Progress| progress.passed.as_ref().map(|patch| patch.changes);
     let has_same_patch =
         |entry: &&Entry<Progress>| entry.task().map(patch_of) == Some(patch_of(progress));
-    let receipts = history.iter().rev().filter(has_same_patch).map(|it| run.receipt(it.row.head));
-    Ok(receipts.filter_map(Result::transpose).next().transpose()?)
+    let mut receipts =
+        history.iter().rev().filter(has_same_patch).map(|it| run.receipt(it.row.head));
+    Ok(receipts.find_map(Result::transpose).transpose()?)
 }

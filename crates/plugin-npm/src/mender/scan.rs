@@ -5,14 +5,14 @@ use std::io::{self, Read as _};
 use std::path::{Path, PathBuf};
 
 use advisories::Lookup;
-use npm_graph::{Drift, Format, NodeId, Project};
+use npm_graph::{Drift, Format, Project};
 use report::{Scan, Subject, Unchecked};
 use url::Url;
 
 use super::Mender;
 use crate::project_files::{LOCKMEND_TOML, MAX_BYTES, OSV_SCANNER_TOML, ProjectSettings};
 use crate::selection::Selected;
-use crate::sightings::{locked_names, sightings};
+use crate::sightings::{locked_names, sightings, unchecked};
 use crate::{Error, Selection, summary};
 
 impl Mender {
@@ -26,12 +26,13 @@ impl Mender {
         let root = npm_tools::find_root(folder)?;
         let survey = npm_tools::survey_project(&root, selection.manager)?;
         let mut scan = self.scan_project(&root, &survey.project, selection).await?;
-        scan.unchecked.extend(survey.gaps.iter().filter_map(|gap| match gap {
-            Drift::Unlocked { name, .. } => {
-                Some(Unchecked { package: name.parse().ok()?, reason: gap.to_string() })
+        for gap in &survey.gaps {
+            if let Drift::Unlocked { name, .. } = gap {
+                let file = survey.project.lockfile;
+                let package = name.parse().map_err(|error| Error::malformed(file, error))?;
+                scan.unchecked.push(Unchecked { package, reason: gap.to_string() });
             }
-            _ => None,
-        }));
+        }
         Ok(scan)
     }
 
@@ -57,23 +58,13 @@ impl Mender {
         let (source, now) = (config.advisory_source(), config.now());
         let settings = ProjectSettings::read(&settings_files(root)?, now)?;
         let advisories = config.advisories_for(&source, root, project.format)?;
-        let Lookup { set, unchecked, provenance, .. } =
+        let Lookup { set, unchecked: private, provenance, .. } =
             advisories.lookup(locked_names(project)).await?;
         let sightings = sightings(project, &set);
         selection.check_names(&project.graph, &sightings, &advisories).await?;
         let Selected { findings, ignored, filtered } =
             selection.select(sightings, &settings.ignores);
 
-        let private = unchecked.into_iter().map(|package| Unchecked {
-            package,
-            reason: "its scope is private, so its name was not sent to OSV".to_owned(),
-        });
-        let foreign = project.graph.nodes.keys().filter_map(|id| match id {
-            NodeId::Foreign { name, source } => {
-                Some(Unchecked { package: name.clone(), reason: format!("it comes from {source}") })
-            }
-            _ => None,
-        });
         Ok(Scan {
             subject: Subject {
                 name: summary::project_name(project, root),
@@ -85,7 +76,7 @@ impl Mender {
             findings,
             ignored,
             filtered,
-            unchecked: foreign.chain(private).collect(),
+            unchecked: unchecked(project, private),
         })
     }
 }

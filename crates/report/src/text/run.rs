@@ -35,6 +35,9 @@ pub fn run(run: &Run) -> String {
     if let Some(missing) = words::unprotected(&outcome.unprotected) {
         page.say(0, WARNING, &missing);
     }
+    if let Some(unchecked) = words::unchecked(&outcome.unchecked) {
+        page.say(0, WARNING, &unchecked);
+    }
     remaining(&mut page, run, &left);
     delivery(&mut page, run);
     standing(&mut page, run);

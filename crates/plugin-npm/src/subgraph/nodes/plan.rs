@@ -5,6 +5,7 @@ use workflow::Step;
 
 use crate::options::Goal;
 use crate::progress::{Halt, Progress, Work};
+use crate::sightings::{sightings, unchecked};
 use crate::subgraph::{Signal, Subgraph};
 use crate::workbench::Workbench;
 use crate::{Activity, Error, Planning};
@@ -43,8 +44,10 @@ async fn take_aim(
     goal: &Goal,
     progress: &mut Progress,
 ) -> Result<Option<Halt>, Error> {
-    let (sightings, provenance) = bench.survey().await?;
-    progress.provenance = Some(provenance);
+    let lookup = bench.look_up().await?;
+    let sightings = sightings(&bench.project, &lookup.set);
+    progress.provenance = Some(lookup.provenance);
+    progress.unchecked = unchecked(&bench.project, lookup.unchecked);
     match goal {
         Goal::Fix(selection) => {
             match selection.check_names(&bench.project.graph, &sightings, &bench.source).await {
