@@ -75,6 +75,13 @@ impl Locker<'_> {
 
     async fn apply(self, copy: &Path, change: Change<'_>) -> Result<BTreeSet<String>, LockError> {
         let Project { lockfile, format, .. } = *self.before;
+        let foreseen = match format {
+            Format::Pnpm(..=8, _) => {
+                Some(pnpm::raise_optionals(change.blueprint, self.registry).await)
+            }
+            _ => None,
+        };
+        let change = Change { blueprint: foreseen.as_ref().unwrap_or(change.blueprint), ..change };
         let found = self.manifests(copy)?;
         let mut draft = found.clone();
         let raised = ranges::raise(&mut draft, format, &change.blueprint.ranges)?;

@@ -161,10 +161,8 @@ impl<'a> Scope<'a> {
             Format::Bun(BUN_NESTING..) if base == OVERRIDES.1 => {
                 Ok(vec![selector, name.to_string()])
             }
-            Format::Bun(_) if self.others().next().is_some() => {
-                Err("this bun.lock holds only overrides of every copy, and other packages use it")
-            }
-            Format::Bun(_) => Ok(vec![name.to_string()]),
+            Format::Bun(_) if self.suits_every_copy() => Ok(vec![name.to_string()]),
+            Format::Bun(_) => Err("this bun.lock can only override every copy, and others differ"),
             Format::Npm(_) if has_namesake => Ok(vec![self.npm_parent(), self.npm_child()?]),
             Format::Npm(_) => Ok(vec![selector, self.npm_child()?]),
         }
@@ -193,6 +191,16 @@ impl<'a> Scope<'a> {
             let locked = edge.target.as_ref().map(NodeId::package);
             locked.is_some_and(|to| to.is_none_or(|to| !self.added.range.admits(&to.version)))
         })
+    }
+
+    /// Whether the override, with no parent, would move no other copy and overrule no range that
+    /// the project itself wrote.
+    fn suits_every_copy(self) -> bool {
+        let is_projects = |(from, edge): (&NodeId, &Edge)| {
+            matches!(from, NodeId::Workspace(_))
+                || self.change.new_override(from, &edge.name).is_some()
+        };
+        self.bystanders().next().is_none() && !self.others().any(is_projects)
     }
 
     fn shares_request(self) -> bool {

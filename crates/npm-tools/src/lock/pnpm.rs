@@ -1,12 +1,14 @@
 //! `pnpm-lock.yaml`. The seed only points each edge at its release. pnpm then resolves in full,
 //! which keeps every locked version that still fits, and works out peers and the other fields.
 
+mod optional;
 mod tidy;
 
 use std::collections::BTreeMap;
 
 use model::{PackageId, PackageName};
 use npm_graph::{EdgeKind, NodeId};
+pub(super) use optional::raise_optionals;
 pub(super) use tidy::tidy;
 
 use super::Refusal;

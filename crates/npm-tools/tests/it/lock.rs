@@ -7,7 +7,7 @@ mod scenario;
 use std::collections::{BTreeMap, BTreeSet};
 use std::process::Command;
 
-use npm_graph::{Catalog, EdgeKind, Format, Graph, NodeId, Project};
+use npm_graph::{Blueprint, Catalog, EdgeKind, Format, Graph, NodeId, Project};
 use npm_tools::{Config, Host, LockError, Locker, PackageManager, read_project};
 use sandbox::Sandbox;
 use testkit::{Machine, Package, Registry, TempProject, Tool};
@@ -30,6 +30,13 @@ struct Tools {
 }
 
 impl Tools {
+    async fn plan(&self, steps: &[Step]) -> Blueprint {
+        let mut catalog = Catalog::default();
+        let names = plan::releases(steps).map(|package| package.name);
+        self.registry.fetch(names, &mut catalog).await.unwrap();
+        plan::blueprint(&self.before.graph, &catalog, steps)
+    }
+
     fn locker(&self) -> Locker<'_> {
         Locker { manager: &self.manager, registry: &self.registry, before: &self.before }
     }
@@ -60,10 +67,7 @@ impl Bench {
     /// Writes `steps`, checks that the project then says exactly that, and returns what changed.
     async fn write(&self, steps: &[Step]) -> Result<BTreeSet<String>, LockError> {
         let tools = self.tools().await;
-        let mut catalog = Catalog::default();
-        let names = plan::releases(steps).map(|package| package.name);
-        tools.registry.fetch(names, &mut catalog).await.unwrap();
-        let blueprint = plan::blueprint(&tools.before.graph, &catalog, steps);
+        let blueprint = tools.plan(steps).await;
         let paths = tools.locker().write(self.project.path(), &blueprint).await?;
         self.assert_locks(&blueprint.graph);
         assert_eq!(self.read().format, tools.before.format);

@@ -43,10 +43,7 @@ async fn npm_lists_what_a_new_release_bundles() {
     let bench = small(Tool::Npm, TempProject::new(&app().dep("leaf@^1.0.0")));
     bench.registry.publish([package("top@1.0.1").bundle(&package("leaf@1.0.0"))]);
     let tools = bench.tools().await;
-    let mut catalog = npm_graph::Catalog::default();
-    tools.registry.fetch(["top".parse().unwrap()], &mut catalog).await.unwrap();
-    let plan =
-        super::plan::blueprint(&tools.before.graph, &catalog, &[Edge("", "top", "top@1.0.1")]);
+    let plan = tools.plan(&[Edge("", "top", "top@1.0.1")]).await;
     tools.locker().write(bench.project.path(), &plan).await.unwrap();
     let mut nodes = bench.read().graph.nodes.into_keys();
     assert!(nodes.any(|id| matches!(id, npm_graph::NodeId::Bundled { .. })));
@@ -84,9 +81,7 @@ async fn a_peer_conflict_is_the_managers_refusal() {
 async fn a_registry_that_is_gone_is_a_fault() {
     let bench = small(Tool::Bun, TempProject::new(&app()));
     let tools = bench.tools().await;
-    let mut catalog = npm_graph::Catalog::default();
-    tools.registry.fetch(["leaf".parse().unwrap()], &mut catalog).await.unwrap();
-    let plan = super::plan::blueprint(&tools.before.graph, &catalog, &[LEAF]);
+    let plan = tools.plan(&[LEAF]).await;
     fs_err::remove_dir_all(bench.machine.scratch("cache")).unwrap();
     drop(bench.registry);
     let result = tools.locker().write(bench.project.path(), &plan).await;
@@ -127,6 +122,35 @@ async fn an_override_that_would_reach_other_copies_is_refused() {
         let error = override_one_parent(tool, app()).await.err().unwrap();
         assert!(matches!(error, LockError::Refused(Refusal::Unscopable { .. })), "{error:?}");
     }
+}
+
+#[tokio::test]
+async fn bun_overrides_every_copy_where_that_moves_no_other() {
+    let mut early = packages(["leaf@1.0.0"]);
+    early.push(package("top@1.0.0").dep("leaf@1.0.0"));
+    early.push(package("other@1.0.0").dep("leaf@^1.0.0"));
+    let project = TempProject::new(&app().dep("other@^1.0.0"));
+    let bench = Bench::new(Tool::Bun, project, early, packages(["leaf@1.0.1", "leaf@1.0.2"]));
+    let other = Edge("other@1.0.0", "leaf", "leaf@1.0.1");
+    bench.write(&[Override("top@1.0.0", "leaf", "^1.0.1"), LEAF, other]).await.unwrap();
+    bench.assert_stable(true);
+}
+
+#[tokio::test]
+async fn an_optional_dependency_that_pnpm_8_moves_takes_no_other_with_it() {
+    let early = vec![
+        package("leaf@1.0.0"),
+        package("top@1.0.0").optional("leaf@^1.0.0").dep("middle@1.0.0"),
+        package("middle@1.0.0").dep("deep@1.0.0"),
+        package("deep@1.0.0").dep("leaf@^1.0.0"),
+        package("other@1.0.0").dep("leaf@^1.0.0"),
+    ];
+    let project = TempProject::new(&app().dep("other@^1.0.0"));
+    let bench = Bench::new(Tool::Pnpm8, project, early, packages(["leaf@1.0.1"]));
+    let tools = bench.tools().await;
+    let plan = tools.plan(&[Edge("other@1.0.0", "leaf", "leaf@1.0.1")]).await;
+    tools.locker().write(bench.project.path(), &plan).await.unwrap();
+    bench.assert_locks(&tools.plan(&[Edge("other@1.0.0", "leaf", "leaf@1.0.1"), LEAF]).await.graph);
 }
 
 for_managers!(pruning_an_override_moves_nothing);
