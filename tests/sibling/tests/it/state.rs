@@ -15,7 +15,7 @@ use workflow::{Engine, NewRun, ResumeInput, Run, resume_or_reject};
 
 pub(crate) const DOCKERFILE: &str = "FROM node:16 AS build\nRUN npm ci\n";
 pub(crate) const PASSING: BaseImage = BaseImage { check: |_| Ok(()) };
-pub(crate) const FAILING: BaseImage = BaseImage { check: |_| Err("it does not build".into()) };
+const FAILING: BaseImage = BaseImage { check: |_| Err("it does not build".into()) };
 pub(crate) const NEEDS_22: BaseImage = BaseImage {
     check: |file| if file.contains("node:22") { Ok(()) } else { Err("too old".into()) },
 };
@@ -84,7 +84,7 @@ impl StateDir {
             .collect()
     }
 
-    pub(crate) async fn connect(&self, run: RunId) -> SqliteConnection {
+    async fn connect(&self, run: RunId) -> SqliteConnection {
         let options = SqliteConnectOptions::new().filename(self.file(run, "checkpoints.sqlite"));
         options.pragma("synchronous", "OFF").connect().await.unwrap()
     }
