@@ -71,7 +71,9 @@ impl LocalSut {
     pub async fn pending_interrupt(&self, case: &CaseId) -> Result<Option<HitlInterrupt>, Error> {
         let engine = &self.mender.engine;
         let Some(run) = engine.latest(case.as_str()).await? else { return Ok(None) };
-        Ok(engine.inspect(run).await?.interrupt())
+        let run = engine.inspect(run).await?;
+        // The index is not sealed, so only the header shows whose run this is.
+        Ok(run.interrupt().filter(|_| run.case() == Some(case.as_str())))
     }
 
     /// Leases the case's latest run, for [`resume_or_reject`](crate::resume_or_reject).

@@ -117,6 +117,8 @@ impl StateCopy<'_> {
             verdict.is_integrity_failure() && verdict.to_string().contains(reason),
             "{verdict}"
         );
+        let review = sut.pending_interrupt(scene.case.case_id()).await;
+        assert!(!matches!(review, Ok(Some(_))), "{review:?}");
         assert_eq!(contents(self.path()), files, "something was repaired or written over");
     }
 
