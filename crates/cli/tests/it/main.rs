@@ -5,6 +5,7 @@ mod delivery;
 mod fix;
 mod gates;
 mod input;
+mod pull_request;
 mod review;
 mod screens;
 mod upkeep;
