@@ -68,7 +68,11 @@ impl<'a> Planner<'a> {
         let mut agenda: Vec<_> = keys.iter().map(|key| &key.package).collect();
         agenda.dedup();
         agenda.sort_by_cached_key(|package| {
-            sketch.copies(&package.name).find(|&copy| sketch[copy].package() == Some(package))
+            // What a failed fix cleared in passing goes before it, and so gets a fix of its own.
+            let mut failed = ruled_out.failed.iter().flat_map(|fix| &fix.steps);
+            let has_failed = failed.any(|step| step.package == package.name);
+            let mut copies = sketch.copies(&package.name);
+            (has_failed, copies.find(|&copy| sketch[copy].package() == Some(package)))
         });
         Self {
             sketch,

@@ -34,6 +34,16 @@ fn a_release_that_breaks_gives_way_to_the_next() {
 }
 
 #[test]
+fn a_finding_that_a_culprit_cleared_in_passing_gets_a_fix_of_its_own() {
+    let mut story = Story::two_fixes();
+    story.later.push(broken("parent@1.0.1").dep("leaf@^1.0.2"));
+    story.advisories.push(testkit::advisory("GHSA-parent", "parent").fixed("1.0.1"));
+    let run = World::new(Tool::Bun, story).json(&["fix", "--only=parent,leaf"], 1);
+    assert_eq!(moves(&run), ["leaf 1.0.0 1.0.2 relock"]);
+    assert_eq!(remaining(&run), ["parent broke_check"]);
+}
+
+#[test]
 fn of_two_moves_that_fail_only_together_one_is_delivered() {
     let mut story = Story::two_fixes();
     let test = "const { deps } = require('./index.js');
