@@ -1,5 +1,7 @@
 //! A case file is read strictly, however it was saved.
 
+use std::path::Path;
+
 use bench::Suite;
 
 use crate::doubles::{COMPLETED, case_file, folder_of};
@@ -41,4 +43,13 @@ fn a_bom_crlf_and_json_give_the_same_case() {
     assert_eq!(load(format!("\u{feff}{}", plain.replace('\n', "\r\n"))), case);
     let json = serde_json::json!({ "format": 1, "case": case, "expect": { "terminal_state": "completed" } });
     assert_eq!(load(format!("{json:#}").replace("  ", "\t")), case);
+}
+
+#[test]
+fn the_shipped_cases_load_and_name_fixtures_that_exist() {
+    let package = Path::new(env!("CARGO_MANIFEST_DIR"));
+    for case in Suite::load(&package.join("cases")).unwrap().cases() {
+        let fixture = package.join("../../fixtures").join(case.repo_fixture().as_str());
+        assert!(fixture.join("package.json").is_file(), "{} is no project", fixture.display());
+    }
 }
