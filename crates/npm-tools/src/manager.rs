@@ -10,6 +10,7 @@ mod invocation;
 mod locking;
 mod outcome;
 mod overlay;
+mod private_folder;
 mod rc_files;
 mod scripts;
 mod session;

@@ -60,8 +60,8 @@ pub(super) fn parse(file: &str, text: &str) -> Result<Mapping, Refusal> {
 pub(super) fn print_json(file: &str, document: &Mapping, like: &str) -> Result<String, Refusal> {
     let mut bytes = Vec::new();
     let printed = match like.lines().nth(1) {
-        Some(line) => {
-            let indent = &line[..line.len() - line.trim_start().len()];
+        Some(second) => {
+            let indent = &second[..second.len() - second.trim_start().len()];
             let formatter = PrettyFormatter::with_indent(indent.as_bytes());
             document.serialize(&mut Serializer::with_formatter(&mut bytes, formatter))
         }

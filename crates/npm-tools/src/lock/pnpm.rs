@@ -134,7 +134,9 @@ impl Seeder<'_> {
             entries.push((key, Some(NodeId::Registry(package.clone())), entry));
         }
         let entries = entries.into_iter().map(|(key, id, mut entry)| {
-            id.iter().for_each(|id| self.redirect(id, &mut entry));
+            if let Some(id) = id {
+                self.redirect(&id, &mut entry);
+            }
             (key.into(), entry.into())
         });
         lock.put(section, entries.collect::<Mapping>());

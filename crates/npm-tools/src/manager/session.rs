@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use fs_err::os::unix::fs::symlink;
 use npm_graph::Manager;
 use sandbox::{Confinement, Environment, Network, Step};
-use tempfile::TempDir;
 
+use super::private_folder::PrivateFolder;
 use super::{PackageManager, Ran, rc_files};
 use crate::config::{Sources, required_variables};
 use crate::provision::Family;
@@ -17,7 +17,7 @@ use crate::{Error, files};
 /// The private folder of one step. It may hold credentials, and goes when this is dropped.
 pub(super) struct Session<'a> {
     manager: &'a PackageManager,
-    folder: TempDir,
+    folder: PrivateFolder,
     pub(super) copy: PathBuf,
     pub(super) environment: Environment,
 }
@@ -30,9 +30,7 @@ impl<'a> Session<'a> {
         sources: &Sources,
         extra: &[String],
     ) -> io::Result<Self> {
-        let owner_only = PermissionsExt::from_mode(0o700);
-        let folder =
-            tempfile::Builder::new().prefix("lockmend-").permissions(owner_only).tempdir()?;
+        let folder = PrivateFolder::create()?;
         let environment = sandbox::allowlisted(&manager.host.environment, extra);
         let mut session = Self { manager, folder, copy: fs_err::canonicalize(copy)?, environment };
         session.link_programs()?;

@@ -86,7 +86,8 @@ impl Bench {
     }
 
     fn assert_locks(&self, expected: &Graph) {
-        let (expected, written) = (plan::lines(expected), plan::lines(&self.read().graph));
+        let Project { graph, format, .. } = self.read();
+        let (expected, written) = (plan::lines(expected, format), plan::lines(&graph, format));
         let missing: Vec<_> = expected.difference(&written).collect();
         let extra: Vec<_> = written.difference(&expected).collect();
         assert!(missing.is_empty() && extra.is_empty(), "missing {missing:#?}\nextra {extra:#?}");

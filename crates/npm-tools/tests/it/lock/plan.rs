@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use model::PackageId;
 use npm_graph::{
-    Blueprint, Catalog, Edge, EdgeKind, Graph, NewOverride, Node, NodeId, RangeEdit, Spec,
+    Blueprint, Catalog, Edge, EdgeKind, Format, Graph, NewOverride, Node, NodeId, RangeEdit, Spec,
 };
 
 /// One change to a graph. A dependent is `name@version`, or a workspace's folder.
@@ -79,11 +79,12 @@ pub(super) fn blueprint(before: &Graph, catalog: &Catalog, steps: &[Step]) -> Bl
 }
 
 /// Every node, and every edge that installs something, as lines to compare.
-pub(super) fn lines(graph: &Graph) -> BTreeSet<String> {
+pub(super) fn lines(graph: &Graph, format: Format) -> BTreeSet<String> {
+    let records_kinds = format != Format::Npm(1);
     let edges = graph.nodes.iter().flat_map(|(id, node)| {
         let installed = node.edges.iter().filter(|edge| edge.kind != EdgeKind::Peer);
         installed.filter_map(move |edge| {
-            let mark = if edge.kind == EdgeKind::Optional { "?" } else { "" };
+            let mark = if records_kinds && edge.kind == EdgeKind::Optional { "?" } else { "" };
             Some(format!("{id} > {}{mark} = {}", edge.name, edge.target.as_ref()?))
         })
     });
