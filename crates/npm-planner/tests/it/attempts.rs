@@ -5,15 +5,15 @@ use npm_planner::{Fix, RuledOut, draft, plan};
 use crate::outcome::{describe, describe_moves, gated, sound_plan, statements};
 use crate::scenario::Scenario;
 
-/// Rules out the last fix of each plan with `rule_out`, and expects `outcomes` in turn.
+/// Rules out the last fix of each plan by `verdict`, and expects `outcomes` in turn.
 #[track_caller]
-fn check(scenario: &str, rule_out: fn(&mut RuledOut, Fix), outcomes: &[&str]) {
+fn check(scenario: &str, verdict: fn(&mut RuledOut, Fix), outcomes: &[&str]) {
     let (scenario, mut ruled_out) = (Scenario::new(scenario), RuledOut::default());
     for expected in outcomes {
         let mut plan = sound_plan(&scenario, &scenario.targets(), &ruled_out);
         assert_eq!(describe(&scenario, &plan), statements(expected));
         if let Some(fix) = plan.fixes.pop() {
-            rule_out(&mut ruled_out, fix);
+            verdict(&mut ruled_out, fix);
         }
     }
 }
@@ -80,12 +80,12 @@ fn any_subset_of_a_plan_can_be_drafted() {
          *b@1.0.0 !Y; b@1.0.1; *c@1.0.0 !Z !W; c@1.0.1 !W; c@2.0.0",
     );
     let fixes = sound_plan(&scenario, &scenario.targets(), &RuledOut::default()).fixes;
-    assert_eq!(Vec::from_iter(fixes.iter().map(Fix::is_breaking)), [false, false, false, true]);
+    assert_eq!(fixes.iter().map(Fix::is_breaking).collect::<Vec<_>>(), [false, false, false, true]);
     for chosen in 0..16 {
         let subset = fixes.iter().enumerate().filter(|(at, _)| chosen >> at & 1 == 1);
         let subset: Vec<Fix> = subset.map(|(_, fix)| fix.clone()).collect();
-        let fixed = gated(&scenario, &subset);
-        assert!(subset.iter().all(|fix| fixed.is_superset(fix.clears())), "{subset:#?}");
+        let cleared = gated(&scenario, &subset);
+        assert!(subset.iter().all(|fix| cleared.is_superset(fix.clears())), "{subset:#?}");
     }
     assert_eq!(draft(scenario.world(), &[]).unwrap().blueprint.graph, scenario.project.graph);
 }

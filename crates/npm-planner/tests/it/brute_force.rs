@@ -43,7 +43,9 @@ impl BruteForce<'_> {
             return self.settle(rest);
         }
         let locked = &self.scenario.project.graph.nodes;
-        let edges = locked.get(id).map(|node| node.edges.clone()).unwrap_or_else(|| {
+        let edges = if let Some(node) = locked.get(id) {
+            node.edges.clone()
+        } else {
             let release = self.scenario.catalog.release(id.package().unwrap()).unwrap();
             let had = || former.into_iter().flat_map(|former| &locked[former].edges);
             let edges = release.requirements.iter().map(|it| Edge {
@@ -53,7 +55,7 @@ impl BruteForce<'_> {
                 target: had().find(|old| old.name == it.name).and_then(|old| old.target.clone()),
             });
             edges.collect()
-        });
+        };
         let open = edges.into_iter().map(|edge| Open { owner: id.clone(), edge });
         let open: Vec<_> = rest.iter().cloned().chain(open).collect();
         self.graph.nodes.insert(id.clone(), Node::default());

@@ -164,6 +164,18 @@ fn only_a_flaw_that_is_gone_is_fixed() {
 }
 
 #[test]
+fn a_flaw_that_turns_up_elsewhere_continues_the_copy_of_its_line() {
+    let before = Scenario::new(
+        ". : a@^1 b@^2; *a@1.0.0 : b@^1; c@1.0.0; *b@1.0.0 !X; b@1.1.0 !X; *b@2.0.0 !X; b@2.0.1",
+    );
+    let after = ". : a@^1 b@^2; *a@1.0.0 : c@^1; *c@1.0.0 : b@^1; *b@1.1.0; *b@2.0.1";
+    let after = Scenario::new(after).project.graph;
+    let found = rescan(&before.project.graph, &after, &before.advisories).unwrap();
+    let fixed: Vec<_> = found.fixed.iter().map(|it| it.key.package.to_string()).collect();
+    assert_eq!((fixed, found.gained), (vec!["b@2.0.0".to_owned()], Vec::new()));
+}
+
+#[test]
 fn a_package_that_was_not_looked_up_is_not_clean() {
     let graph = Scenario::new(". : a@^1; *a@1.0.0").project.graph;
     let missing = rescan(&graph, &graph, &AdvisorySet::default()).unwrap_err();

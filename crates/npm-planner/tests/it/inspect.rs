@@ -11,7 +11,7 @@ fn requests_come_from_the_lockfile_or_the_registry() {
         let text = ". : a@^1 b@^1 c@~1.0; *a@1.0.0 : c@^1; *b@1.0.0 : c@^2; *c@1.0.0; *c@2.0.0";
         let scenario = Scenario::new(text).written_as(format);
         let (found, _) = scenario.on_demand(|world| requests(world, &"c@1.0.0".parse().unwrap()));
-        let found = Vec::from_iter(found.iter().map(|(owner, spec)| format!("{owner} {spec}")));
+        let found: Vec<_> = found.iter().map(|(owner, spec)| format!("{owner} {spec}")).collect();
         assert_eq!(found, [". ~1.0", "a@1.0.0 ^1"], "{format}");
     }
 }
@@ -30,7 +30,7 @@ fn an_override_is_unneeded_once_every_edge_is_in_range_without_it() {
     for ((text, expected), format) in cases.iter().flat_map(|case| FORMATS.map(|it| (case, it))) {
         let scenario = Scenario::new(&format!(". : a@^1; *b@1.1.0; {text}")).written_as(format);
         let (found, _) = scenario.on_demand(unneeded_overrides);
-        let found = Vec::from_iter(found.iter().map(|rule| rule.selector.as_str()));
+        let found: Vec<_> = found.iter().map(|rule| rule.selector.as_str()).collect();
         assert_eq!(found, *expected, "{text} in a {format}");
     }
 }

@@ -140,7 +140,7 @@ cases! {
 #[test]
 fn an_override_goes_ahead_of_a_bump_that_changes_too_much() {
     let with_new_packages = |count, safe| {
-        let asked = Vec::from_iter((0..count).map(|n| format!("p{n}@1.0.0")));
+        let asked: Vec<_> = (0..count).map(|n| format!("p{n}@1.0.0")).collect();
         let (asked, published) = (asked.join(" "), asked.join("; "));
         let scenario = Scenario::new(&format!(
             ". : a@^1; *a@1.0.0 : b@1.0.0; a@1.1.0 : {asked}; *b@1.0.0 !X; {safe}; {published}"
