@@ -3,6 +3,9 @@
 //! A task is a module, a variant of [`Task`] and an arm in [`Task::run`].
 #![expect(clippy::print_stdout, clippy::print_stderr, reason = "tasks report to the terminal")]
 
+mod bench;
+mod crash;
+mod determinism;
 mod dist;
 mod fence;
 mod layer;
@@ -23,6 +26,12 @@ use crate::workspace::Workspace;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    /// Score the cases, or measure speed beside other tools
+    Bench(bench::Bench),
+    /// Kill lockmend at random moments, and check that each run resumes
+    Crash(crash::Crash),
+    /// Check that concurrent runs of one case give one result, with real package managers
+    Determinism(determinism::Determinism),
     /// Build a release archive and npm packages
     Dist(dist::Dist),
     /// Check that every crate stays inside its layer
@@ -34,6 +43,9 @@ enum Task {
 impl Task {
     fn run(self) -> Result<ExitCode> {
         match self {
+            Self::Bench(bench) => bench.run(),
+            Self::Crash(crash) => crash.run(),
+            Self::Determinism(trial) => trial.run(),
             Self::Dist(dist) => dist.run(),
             Self::Fence(root) => Ok(violation::report("fence", fence::check(&root.load()?)?)),
             Self::Tidy(root) => Ok(violation::report("tidy", tidy::check(&root.load()?)?)),

@@ -1,9 +1,11 @@
 //! The real binary, end to end.
 
 mod advisories;
+mod crash;
 mod delivery;
 mod fix;
 mod gates;
+mod hostile;
 mod input;
 mod pull_request;
 mod review;

@@ -74,7 +74,11 @@ int fdatasync(int file) {
     BETWEEN_MOMENTS(fdatasync, path_of(file, path), file);
 }
 
-int rename(const char *from, const char *to) { BETWEEN_MOMENTS(rename, to, from, to); }
+int rename(const char *from, const char *to) {
+    // Nothing in a work copy is durable.
+    if (strstr(to, "/scratch/")) return REAL(rename)(from, to);
+    BETWEEN_MOMENTS(rename, to, from, to);
+}
 
 pid_t fork(void) { BETWEEN_MOMENTS(fork, "a child", ); }
 

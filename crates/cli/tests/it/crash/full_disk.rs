@@ -18,7 +18,7 @@ fn a_full_state_folder_stops_the_run_until_there_is_room() {
             stops += 1;
             let said = stderr(&ended);
             assert_eq!(ended.status.code(), Some(2), "{moment}: {said}");
-            assert!(said.contains("No space left") || said.contains("disk is full"), "{said}");
+            assert!(said.contains("disk has room") || said.contains("No space left"), "{said}");
             // Only the receipt comes after the delivery.
             assert!([&untouched, &TREE.expected.files].contains(&&trial.files()), "{moment}");
         }

@@ -27,7 +27,6 @@ fn kill_at(scene: &Scene, moments: impl IntoIterator<Item = usize>) -> Vec<usize
 
 #[test]
 fn the_undisturbed_runs_do_what_the_other_tests_count_on() {
-    println!("{:#?}", (&TREE.moments, &BRANCH.moments[BRANCH.delivery()], &PAUSE.moments, TREE.length, PAUSE.length, &PAUSE.expected, &BRANCH.expected.git));
     let untouched = TREE.trial().files();
     assert_eq!(TREE.expected.exit, Some(0));
     assert_eq!(TREE.expected.chain, json!(["plan_ready", "patch_applied", "completed"]));

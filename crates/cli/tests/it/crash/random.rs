@@ -1,9 +1,10 @@
 //! SIGKILL at seeded random moments. `cargo xtask crash` runs this test with many more of them.
 
 use std::env;
+use std::time::Duration;
 
-use super::scene::{BRANCH, PATCH, PAUSE, TREE};
-use super::trial::was_killed;
+use super::scene::{BRANCH, PATCH, PAUSE, Scene, TREE};
+use super::trial::{Trial, json, was_killed};
 
 fn setting(name: &str, default: u64) -> u64 {
     env::var(name).map_or(default, |value| value.parse().expect("a number"))
@@ -20,26 +21,35 @@ fn fractions(mut state: u64) -> impl Iterator<Item = f64> {
 
 #[test]
 fn a_kill_at_a_random_moment_loses_nothing() {
-    let (wanted, seed) = (setting("LOCKMEND_CRASH_KILLS", 4), setting("LOCKMEND_CRASH_SEED", 1));
+    let (kills, seed) = (setting("LOCKMEND_CRASH_KILLS", 4), setting("LOCKMEND_CRASH_SEED", 1));
     let scenes = [("tree", &TREE), ("branch", &BRANCH), ("patch", &PATCH), ("pause", &PAUSE)];
-    let mut lengths = scenes.map(|(_, scene)| scene.length);
-    let mut fractions = fractions(seed);
-    for (kill, which) in (1..=wanted).zip((0..scenes.len()).cycle()) {
-        let ((name, scene), fraction) = (scenes[which], fractions.next().unwrap());
-        let trial = loop {
-            let trial = scene.trial();
-            let mut fix = trial.fix().spawn().unwrap();
-            std::thread::sleep(lengths[which].mul_f64(fraction));
-            fix.kill().unwrap();
-            if was_killed(&fix.wait_with_output().unwrap()) {
-                break trial;
-            }
-            // It was over already, so runs are quicker than was thought.
-            lengths[which] = lengths[which].mul_f64(0.9);
-        };
-        let listed = super::trial::json(&trial.run(&["runs"]));
-        let state = listed["runs"][0]["state"].as_str().unwrap_or("no run yet");
-        println!("kill {kill} of {wanted}: {name}, {:.0}% in, {state}", fraction * 100.0);
-        assert_eq!(trial.outcome(&trial.recover()), scene.expected, "seed {seed}");
+    std::thread::scope(|scope| {
+        for (first, (name, scene)) in scenes.into_iter().enumerate() {
+            let share = (1..=kills).zip(fractions(seed)).skip(first).step_by(scenes.len());
+            scope.spawn(move || {
+                let mut length = scene.length;
+                for (kill, fraction) in share {
+                    let trial = killed(scene, &mut length, fraction);
+                    let listed = json(&trial.run(&["runs"]));
+                    let state = listed["runs"][0]["state"].as_str().unwrap_or("no run yet");
+                    println!("kill {kill}: {name}, {:.0}% in, {state}", fraction * 100.0);
+                    assert_eq!(trial.outcome(&trial.recover()), scene.expected, "kill {kill}");
+                }
+            });
+        }
+    });
+}
+
+/// A trial whose `fix` was killed after `fraction` of `length`, which is a guess that it improves.
+fn killed<'a>(scene: &'a Scene, length: &mut Duration, fraction: f64) -> Trial<'a> {
+    loop {
+        let trial = scene.trial();
+        let mut fix = trial.fix().spawn().unwrap();
+        std::thread::sleep(length.mul_f64(fraction));
+        fix.kill().unwrap();
+        if was_killed(&fix.wait_with_output().unwrap()) {
+            return trial;
+        }
+        *length = length.mul_f64(0.9);
     }
 }

@@ -10,6 +10,7 @@ use super::trial::{Outcome, Trial};
 
 /// The cheapest manager to start, since a scene is played hundreds of times.
 pub(super) const TOOL: Tool = Tool::Bun;
+pub(super) const TOKEN: &str = "plain-words-open-the-registry";
 
 /// With this variable set, the project's test starts a daemon and then hangs.
 pub(super) const HANG: &str = "HANG";
@@ -55,7 +56,8 @@ impl Scene {
             package("leaf@1.0.1"),
             package("brittle@1.0.0"),
             package("brittle@1.0.1").file("broken", ""),
-        ]);
+        ])
+        .demanding(TOKEN);
         let advisories = AdvisoryFolder::new([
             advisory("GHSA-2222-2222-2222", "leaf").fixed("1.0.1"),
             advisory("GHSA-3333-3333-3333", "brittle").fixed("1.0.1"),

@@ -1,17 +1,24 @@
 //! One fresh project, home, state folder and cache, and the commands that are run on them.
 
 use std::collections::BTreeMap;
+use std::os::fd::AsRawFd as _;
 use std::os::unix::process::ExitStatusExt as _;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use rustix::process::Signal;
 use serde_json::Value;
 use testkit::{Machine, TempProject};
+use walkdir::WalkDir;
 
 use super::faults::Fault;
-use super::scene::{HANG, Setting, TOOL};
+use super::scene::{HANG, Setting, TOKEN, TOOL};
+
+/// Held open, so that a rebuild during a long test changes nothing.
+static BINARY: LazyLock<fs_err::File> =
+    LazyLock::new(|| fs_err::File::open(env!("CARGO_BIN_EXE_lockmend")).unwrap());
 
 pub(super) type Files = BTreeMap<PathBuf, String>;
 
@@ -49,7 +56,8 @@ impl<'a> Trial<'a> {
     }
 
     pub(super) fn lockmend(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_lockmend"));
+        let mut command =
+            Command::new(format!("/proc/{}/fd/{}", std::process::id(), BINARY.as_raw_fd()));
         command.current_dir(self.project.path()).env_clear().envs(self.machine.env());
         command.env("TMPDIR", self.machine.scratch("tmp")).args(args).arg("--format=json");
         command.arg("--advisories").arg(self.setting.advisories.path());
@@ -97,23 +105,38 @@ impl<'a> Trial<'a> {
         entries.map(|entry| entry.unwrap().path()).collect()
     }
 
-    /// Does what a user does after a crash, once no process is left over from it.
+    /// Does what a user does after a crash, which must leave no process and no credential.
     pub(super) fn recover(&self) -> Output {
         assert!(eventually(|| self.processes().is_empty()), "orphans: {:?}", self.processes());
-        if self.runs().is_empty() { self.fix().output().unwrap() } else { self.run(&["resume"]) }
+        let mut command =
+            if self.runs().is_empty() { self.fix() } else { self.lockmend(&["resume"]) };
+        let ended = command.output().unwrap();
+        for folder in [self.state(), self.machine.scratch("tmp")] {
+            for entry in WalkDir::new(folder).into_iter().map(Result::unwrap) {
+                let has_token = entry.file_type().is_file()
+                    && String::from_utf8_lossy(&fs_err::read(entry.path()).unwrap())
+                        .contains(TOKEN);
+                assert!(!has_token, "the token is left in {}", entry.path().display());
+            }
+        }
+        ended
     }
 
     /// What the command that `ended` has left. Its run must verify.
     pub(super) fn outcome(&self, ended: &Output) -> Outcome {
-        let mut result = json(ended);
-        let [run, folder, ..] = ["run", "folder", "token", "time"].map(|key| result[key].take());
-        let verified = self.run(&["verify", run.as_str().unwrap()]);
+        let named = json(ended);
+        let [run, folder] = ["run", "folder"].map(|key| named[key].as_str().unwrap());
+        let mut result: Value = named.to_string().replace(run, "RUN").parse().unwrap();
+        for key in ["folder", "token", "time"] {
+            result[key].take();
+        }
+        let verified = self.run(&["verify", run]);
         assert!(verified.status.success(), "{verified:?}");
         let git = self.project.path().join(".git").exists().then(|| {
             self.project.git(&["log", "--all", "--topo-order", "--format=%D %T %s"])
                 + &self.project.git(&["status", "--porcelain"])
         });
-        let patch = Path::new(folder.as_str().unwrap()).join("patch.diff");
+        let patch = Path::new(folder).join("patch.diff");
         Outcome {
             exit: ended.status.code(),
             result,
@@ -128,7 +151,9 @@ impl<'a> Trial<'a> {
     pub(super) fn files(&self) -> Files {
         let entries = fs_err::read_dir(self.project.path()).unwrap().map(Result::unwrap);
         let files = entries.filter(|entry| entry.file_name() != ".git");
-        files.map(|it| (it.file_name().into(), fs_err::read_to_string(it.path()).unwrap())).collect()
+        files
+            .map(|it| (it.file_name().into(), fs_err::read_to_string(it.path()).unwrap()))
+            .collect()
     }
 
     /// The command lines of this trial's processes, each of which has its folder in some variable.
