@@ -38,7 +38,8 @@ pub fn scrub<'a>(path: &str, bytes: &'a [u8]) -> Cow<'a, [u8]> {
 }
 
 fn without_lines(text: &str, is_secret: impl Fn(&str) -> bool) -> String {
-    text.split_inclusive(['\n', '\r']).filter(|line| !is_secret(line)).collect()
+    static LINE: LazyLock<Regex> = LazyLock::new(|| pattern(r"[^\r\n]*\r?\n?"));
+    LINE.find_iter(text).map(|line| line.as_str()).filter(|line| !is_secret(line)).collect()
 }
 
 fn without_comments_on(text: &str, key: &Regex) -> String {

@@ -87,7 +87,7 @@ fn with_git_dependency(tool: Tool, registry: &Registry) -> World {
     let mut world = World::new(tool, registry, &app());
     // Managers do not agree on how a git address spells a space.
     world.project = TempProject::new(&app());
-    world.copy = world.project.path().to_owned();
+    world.copy = world.project.path().into();
     let root = world.copy.display().to_string();
     let mark = format!("touch '{root}/RAN'");
     let upstream = TempProject::new(&package("built@1.0.0").script("prepare", &mark));

@@ -180,8 +180,9 @@ async fn check(tool: Tool, member: &'static str, npmrc: &str, saved: Saved) {
     let old: BTreeMap<_, _> = files.iter().map(|it| (it.clone(), bench.project.read(it))).collect();
 
     let mut steps = scenario::steps(member);
-    if bench.read().format == Format::Npm(1) {
-        // It does not record peers.
+    let format = bench.read().format;
+    if matches!(format, Format::Npm(1) | Format::YarnClassic) {
+        // These do not record peers.
         steps.retain(|step| !matches!(step, Step::Edge("steady@1.0.0", "host", _)));
     }
     let paths = bench.write(&steps).await.unwrap();
@@ -212,7 +213,8 @@ async fn check(tool: Tool, member: &'static str, npmrc: &str, saved: Saved) {
         assert_eq!(text.contains("\n\t\""), text.starts_with('{') && tool != Tool::Bun);
     }
     bench.assert_installs();
-    bench.assert_stable(saved == Saved::Plainly);
+    // In lockfile 1, npm replaces what an overridden parent declares, which lockmend keeps.
+    bench.assert_stable(saved == Saved::Plainly && format != Format::Npm(1));
 }
 
 macro_rules! scenarios {

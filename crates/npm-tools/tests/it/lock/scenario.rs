@@ -104,7 +104,7 @@ pub(super) fn project(tool: Tool, member: &str) -> TempProject {
     let catalog = if has_catalog { "catalog:\n  listed: ^1.0.0 # kept\n" } else { "" };
     match tool.command() {
         "pnpm" => {
-            project.write("pnpm-workspace.yaml", format!("packages:\n  - {member}\n{catalog}"))
+            project.write("pnpm-workspace.yaml", format!("packages:\n  - {member}\n{catalog}"));
         }
         "yarn" if has_catalog => project.write(".yarnrc.yml", catalog),
         _ => {}
