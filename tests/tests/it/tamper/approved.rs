@@ -42,6 +42,10 @@ impl Approved {
         StateCopy { original: self, folder }
     }
 
+    #[expect(
+        clippy::print_stdout,
+        reason = "a failing test then shows which statement got through"
+    )]
     pub(super) async fn assert_sql_is_refused(&self, sql: &str, reason: &str) {
         println!("{sql}");
         let copy = self.copy();
