@@ -13,7 +13,7 @@ impl Cache {
     pub(crate) const SYNCED: &str = "synced.index";
 
     pub(crate) fn new(cache_dir: &Path) -> Self {
-        Self(cache_dir.join("advisories"))
+        Self(cache_dir.join("advisories-v1"))
     }
 
     /// A file name for what is kept about `subject`.

@@ -100,7 +100,7 @@ impl Context<'_> {
                 })?;
                 Ok(self.console.print_data(document.as_bytes())?)
             }
-            _ => self.print(|| text::run(run), || json::run(Some(run))),
+            _ => self.print(|| text::run(run), || json::run(run)),
         }
     }
 

@@ -13,6 +13,7 @@ use vocab::{Hint as _, RunId, plain_line, redact};
 
 use crate::args::Global;
 use crate::error::Error;
+use crate::exit::Exit;
 
 const ERROR: Style = AnsiColor::Red.on_default().bold();
 const HINT: Style = AnsiColor::Cyan.on_default().bold();
@@ -26,6 +27,7 @@ struct Shared {
     run: OnceLock<RunId>,
     resume_flags: OnceLock<String>,
     printed_patch: AtomicBool,
+    wrote_tree: AtomicBool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,8 +46,8 @@ impl Console {
             _ if io::stderr().is_terminal() => Progress::Spinner,
             _ => Progress::Lines,
         };
-        let (spinner, run, resume_flags, printed_patch) = Default::default();
-        Self(Arc::new(Shared { progress, spinner, run, resume_flags, printed_patch }))
+        let (spinner, run, resume_flags, printed_patch, wrote_tree) = Default::default();
+        Self(Arc::new(Shared { progress, spinner, run, resume_flags, printed_patch, wrote_tree }))
     }
 
     /// Prints a command's result, in colour where that is wanted. A patch keeps stdout to itself.
@@ -79,6 +81,7 @@ impl Console {
                 log.lines().for_each(|line| note(&format!("  | {}", plain_line(line))));
             }
             (Activity::Ran { .. }, _) => {}
+            (Activity::WroteTree, _) => self.0.wrote_tree.store(true, Ordering::Relaxed),
             _ => self.status(&activity.to_string()),
         }
     }
@@ -98,7 +101,8 @@ impl Console {
         }
     }
 
-    pub(crate) fn error(&self, error: &Error) {
+    /// Reports `error`, and returns the exit code that is true of it.
+    pub(crate) fn fail(&self, error: &Error) -> Exit {
         self.stop_spinner();
         let causes = std::iter::successors(error.source(), |&cause| cause.source());
         let mut message = error.to_string();
@@ -112,9 +116,16 @@ impl Console {
         if let Some(hint) = error.hint() {
             note(&format!("{HINT}hint:{HINT:#} {}", plain_line(&hint)));
         }
-        if error.exit() == crate::exit::Exit::Unusable {
-            self.offer_resume();
+        if error.exit() != Exit::Unusable {
+            return error.exit();
         }
+        self.offer_resume();
+        // That code promises an untouched project.
+        if self.0.wrote_tree.load(Ordering::Relaxed) {
+            note("The fixes that passed were written to the project before this happened.");
+            return Exit::FindingsRemain;
+        }
+        Exit::Unusable
     }
 
     pub(crate) fn interrupted(&self) {

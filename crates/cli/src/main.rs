@@ -24,11 +24,7 @@ fn main() -> ExitCode {
     let ended = tokio::runtime::Runtime::new()
         .map_err(Error::from)
         .and_then(|runtime| runtime.block_on(until_interrupted(cli, &console)));
-    let exit = ended.unwrap_or_else(|error| {
-        console.error(&error);
-        error.exit()
-    });
-    exit.into()
+    ended.unwrap_or_else(|error| console.fail(&error)).into()
 }
 
 /// Dropping the command's future ends its child processes and marks its run as cancelled.

@@ -5,7 +5,7 @@ use std::fmt;
 use model::Gate;
 use vocab::RunId;
 
-/// Something that has begun or, for a log, ended. It displays as one line.
+/// Something that has begun or ended. It displays as one line.
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
 pub enum Activity<'a> {
@@ -17,6 +17,8 @@ pub enum Activity<'a> {
     Locking(Trial),
     /// One of the project's checks is running.
     Checking(Gate, Trial),
+    /// The patch has been written into the working tree.
+    WroteTree,
     /// A command ended.
     Ran {
         /// The command.
@@ -52,6 +54,7 @@ impl fmt::Display for Activity<'_> {
             Self::Checking(gate, trial) => {
                 write!(f, "Running the {} check {trial}", report::text::gate(*gate))
             }
+            Self::WroteTree => f.write_str("Wrote the working tree"),
             Self::Ran { command, .. } => write!(f, "Ran {}", vocab::plain_line(command)),
         }
     }

@@ -39,7 +39,7 @@ pub enum Error {
     #[error("`{}` is neither a package of this project nor a known advisory", plain_line(.0))]
     UnknownName(String),
     /// The run came to rest, but its patch could not be put where it was asked for.
-    #[error("nothing was written, and the patch is {}", patch.display())]
+    #[error("the patch was not delivered, and is kept as {}", patch.display())]
     Undelivered {
         /// The run.
         run: Box<report::Run>,

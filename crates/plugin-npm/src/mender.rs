@@ -6,6 +6,7 @@ mod explain;
 mod records;
 mod scan;
 
+use std::io;
 use std::path::{Path, PathBuf};
 
 use npm_graph::Project;
@@ -16,10 +17,9 @@ use worktree::Branch;
 pub use self::clean::Cleaned;
 use crate::builder::Parts;
 use crate::options::{Goal, Options};
-use crate::project_files::ProjectSettings;
-use crate::snapshot::{self, SnapshotFiles};
+use crate::project_files::SettingsFiles;
 use crate::subgraph::Subgraph;
-use crate::{Delivery, Error, Selection, adapter, summary};
+use crate::{Delivery, Error, Selection, adapter, snapshot, summary};
 
 /// Scans and fixes projects, and keeps their runs. Get one from a [`Builder`](crate::Builder).
 ///
@@ -131,7 +131,8 @@ impl Mender {
         let config = &self.parts.config;
         let date = config.now();
         let snapshot = snapshot::capture(config, root, project)?;
-        ProjectSettings::read(&SnapshotFiles(&snapshot), date)?;
+        let settings = SettingsFiles::read(root)?;
+        settings.parse(date)?;
         let mut delivery = request.delivery.clone();
         match &mut delivery {
             Delivery::Branch(name) => {
@@ -141,6 +142,10 @@ impl Mender {
             Delivery::File(path) => {
                 *path = std::path::absolute(&*path)?;
                 fs_err::read_dir(path.parent().unwrap_or(path))?;
+                if path.is_dir() {
+                    let problem = format!("{} is a folder, and a patch is a file", path.display());
+                    return Err(io::Error::new(io::ErrorKind::IsADirectory, problem).into());
+                }
             }
             Delivery::WorkingTree | Delivery::Print | Delivery::RunFolder => {}
         }
@@ -153,7 +158,9 @@ impl Mender {
             lockfile: project.lockfile.to_owned(),
             install_command: npm_tools::install_command(project.format).to_owned(),
             snapshot: snapshot.digest(),
+            settings,
             advisories: config.advisory_source(),
+            offline: config.offline,
             goal,
             dry_run: request.dry_run,
             delivery,

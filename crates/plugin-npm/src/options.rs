@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use vocab::Digest;
 use workflow::Approval;
 
+use crate::project_files::SettingsFiles;
 use crate::{Permission, Policy, Selection};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -21,7 +22,9 @@ pub(crate) struct Options {
     /// What brings `node_modules` up to date after a delivery.
     pub(crate) install_command: String,
     pub(crate) snapshot: Digest,
+    pub(crate) settings: SettingsFiles,
     pub(crate) advisories: Source,
+    pub(crate) offline: bool,
     pub(crate) goal: Goal,
     pub(crate) dry_run: bool,
     pub(crate) delivery: Delivery,

@@ -2,17 +2,26 @@
 //!
 //! Anyone who can commit to a project writes these, so nothing here can loosen the sandbox.
 
+use std::io::Read as _;
+use std::path::Path;
+
 use advisories::{Ignore, Ignores};
 use jiff::Timestamp;
 use jiff::tz::Offset;
-use npm_graph::Files;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::Error;
 
-pub(crate) const LOCKMEND_TOML: &str = "lockmend.toml";
-pub(crate) const OSV_SCANNER_TOML: &str = "osv-scanner.toml";
-pub(crate) const MAX_BYTES: usize = 1 << 20;
+const LOCKMEND_TOML: &str = "lockmend.toml";
+const OSV_SCANNER_TOML: &str = "osv-scanner.toml";
+const MAX_BYTES: u64 = 1 << 20;
+
+/// The text of both files. A run pins this, since a snapshot follows no link out of the project.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct SettingsFiles {
+    lockmend: String,
+    osv_scanner: String,
+}
 
 pub(crate) struct ProjectSettings {
     pub(crate) checks: CheckSettings,
@@ -35,28 +44,39 @@ pub(crate) struct CheckSettings {
     pub(crate) test: Option<String>,
 }
 
-impl ProjectSettings {
+impl SettingsFiles {
+    pub(crate) fn read(root: &Path) -> Result<Self, Error> {
+        Ok(Self {
+            lockmend: text_of(root, LOCKMEND_TOML)?,
+            osv_scanner: text_of(root, OSV_SCANNER_TOML)?,
+        })
+    }
+
     /// Ignores count if they have not expired by `date`.
-    pub(crate) fn read(files: &dyn Files, date: Timestamp) -> Result<Self, Error> {
-        let text = text_of(files, LOCKMEND_TOML)?;
-        let LockmendToml { checks, ignore } = toml::from_str(&text).map_err(|error| {
+    pub(crate) fn parse(&self, date: Timestamp) -> Result<ProjectSettings, Error> {
+        let LockmendToml { checks, ignore } = toml::from_str(&self.lockmend).map_err(|error| {
             let start = error.span().map_or(0, |span| span.start);
-            let line = text.bytes().take(start).filter(|&byte| byte == b'\n').count() + 1;
+            let line = self.lockmend.bytes().take(start).filter(|&byte| byte == b'\n').count() + 1;
             Error::malformed(LOCKMEND_TOML, format_args!("line {line}: {}", error.message()))
         })?;
 
         let mut ignores = Ignores::new(Offset::UTC.to_datetime(date).date());
-        ignores.add_osv_scanner(&text_of(files, OSV_SCANNER_TOML)?)?;
+        ignores.add_osv_scanner(&self.osv_scanner)?;
         for ignore in ignore {
             ignores.add(ignore).map_err(|error| Error::malformed(LOCKMEND_TOML, error))?;
         }
-        Ok(Self { checks, ignores })
+        Ok(ProjectSettings { checks, ignores })
     }
 }
 
-fn text_of(files: &dyn Files, file: &'static str) -> Result<String, Error> {
-    let bytes = files.read(file)?.unwrap_or_default();
-    if bytes.len() > MAX_BYTES {
+fn text_of(root: &Path, file: &'static str) -> Result<String, Error> {
+    let (path, mut bytes) = (root.join(file), Vec::new());
+    if path.is_file() {
+        fs_err::File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
+    } else if path.is_symlink() {
+        return Err(Error::malformed(file, "it is a link that leads to no file"));
+    }
+    if bytes.len() as u64 > MAX_BYTES {
         return Err(Error::malformed(file, "it is over the limit of 1 MiB"));
     }
     String::from_utf8(bytes).map_err(|_| Error::malformed(file, "it is not saved as UTF-8"))

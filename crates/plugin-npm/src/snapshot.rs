@@ -7,7 +7,6 @@ use std::path::Path;
 use npm_graph::{Files, Listing, Project};
 use worktree::{Capture, RelativePath, Snapshot};
 
-use crate::project_files::{LOCKMEND_TOML, OSV_SCANNER_TOML};
 use crate::{Error, SutConfig};
 
 /// What Yarn installs outside `node_modules`. A project that commits these keeps them.
@@ -22,15 +21,8 @@ const INSTALLED: [&str; 7] = [
 ];
 
 /// Files that decide a fix, even where git ignores them.
-const SETTINGS: [&str; 7] = [
-    ".npmrc",
-    ".yarnrc",
-    ".yarnrc.yml",
-    "bunfig.toml",
-    "pnpm-workspace.yaml",
-    LOCKMEND_TOML,
-    OSV_SCANNER_TOML,
-];
+const SETTINGS: [&str; 5] =
+    [".npmrc", ".yarnrc", ".yarnrc.yml", "bunfig.toml", "pnpm-workspace.yaml"];
 
 /// Takes the project in `root`, without installed packages or registry credentials.
 pub(crate) fn capture(

@@ -29,7 +29,7 @@ use crate::options::{Options, Terms};
 use crate::project_files::ProjectSettings;
 use crate::sightings::locked_names;
 use crate::snapshot::SnapshotFiles;
-use crate::{Activity, Error};
+use crate::{Activity, Error, SutConfig};
 
 pub(crate) struct Workbench {
     pub(crate) parts: Parts,
@@ -68,19 +68,20 @@ impl Workbench {
     ) -> Result<Self, Error> {
         let root = options.root.clone();
         let snapshot = Snapshot::from_blob(run.blob(options.snapshot).await?.bytes())?;
-        let files = SnapshotFiles(&snapshot);
-        let project = npm_graph::read(&files, Some(options.manager))
+        let project = npm_graph::read(&SnapshotFiles(&snapshot), Some(options.manager))
             .map_err(|source| npm_tools::Error::Project { root: root.clone(), source })?;
         let advisories = match pinned {
             Some(blob) => serde_json::from_slice(run.blob(blob).await?.bytes())
                 .map_err(|source| workflow::Error::Unreadable { run: run.id(), source })?,
             None => AdvisorySet::default(),
         };
-        let host = parts.config.confining_host(&terms.policy, &root)?;
+        let mut config = SutConfig::clone(&parts.config);
+        config.offline |= options.offline;
+        let host = config.confining_host(&terms.policy, &root)?;
         Ok(Self {
             parts: parts.clone(),
-            settings: ProjectSettings::read(&files, terms.date)?,
-            source: parts.config.advisories_for(&options.advisories, &root, project.format)?,
+            settings: options.settings.parse(terms.date)?,
+            source: config.advisories_for(&options.advisories, &root, project.format)?,
             config: Config::read(&host, &root, project.format)?,
             scratch: run.scratch()?,
             library: Mutex::new(Library::new(advisories)),

@@ -141,9 +141,13 @@ struct WireRun<'a> {
     time: BTreeMap<Phase, f64>,
 }
 
-/// A run, or the lack of one when no finding was targeted.
-pub fn run(run: Option<&Run>) -> String {
-    let Some(run) = run else { return to_text(&WireRun { schema: SCHEMA, ..WireRun::default() }) };
+/// The lack of a run, when nothing was targeted.
+pub fn no_run(not_checked: &[Unchecked]) -> String {
+    to_text(&WireRun { schema: SCHEMA, not_checked, ..WireRun::default() })
+}
+
+/// A run.
+pub fn run(run: &Run) -> String {
     let outcome = &run.outcome;
     let remaining = outcome.remaining.iter().map(|left| WireRemaining {
         sighting: (&left.sighting).into(),

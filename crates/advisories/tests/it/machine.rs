@@ -40,7 +40,7 @@ impl Machine {
 
     /// The cached files with this extension.
     pub(crate) fn cached(&self, extension: &str) -> Vec<PathBuf> {
-        let entries = fs_err::read_dir(self.at("cache/advisories")).into_iter().flatten();
+        let entries = fs_err::read_dir(self.at("cache/advisories-v1")).into_iter().flatten();
         let paths = entries.map(|entry| entry.unwrap().path());
         paths.filter(|path| path.extension().is_some_and(|it| it == extension)).collect()
     }

@@ -94,13 +94,13 @@ fn an_interrupted_sync_keeps_the_old_index_and_does_not_hinder_the_next() {
     });
     assert!(run(syncing).is_err(), "it was dropped part of the way");
     // A killed process would also leave these.
-    machine.write("cache/advisories/staged", "lockmend advisory index 1\n");
-    machine.write("cache/advisories/download.zip", "PK");
+    machine.write("cache/advisories-v1/staged", "lockmend advisory index 1\n");
+    machine.write("cache/advisories-v1/download.zip", "PK");
     assert_eq!(ids(&synced(&machine), "leaf"), "A");
 
     assert_eq!(sync(&machine, &osv).unwrap().updated, Some(1));
     assert_eq!(ids(&synced(&machine), "leaf"), "A B");
-    assert!(machine.cached("zip").is_empty() && !machine.at("cache/advisories/staged").exists());
+    assert!(machine.cached("zip").is_empty() && !machine.at("cache/advisories-v1/staged").exists());
 }
 
 #[test]

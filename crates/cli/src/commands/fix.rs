@@ -17,7 +17,7 @@ pub(super) async fn fix(context: &Context<'_>, args: &FixArgs) -> Result<Exit, E
     context.console.status("Scanning");
     match context.mender.fix(&request).await {
         Ok(Fixed::Nothing(scan)) => {
-            context.print(|| text::nothing_to_fix(&scan), || json::run(None))?;
+            context.print(|| text::nothing_to_fix(&scan), || json::no_run(&scan.unchecked))?;
             Ok(Exit::Done)
         }
         Ok(Fixed::Run(run)) => context.conclude(Ok(*run), proposal).await,
@@ -30,7 +30,7 @@ pub(super) async fn prune(context: &Context<'_>, args: &OverridesArgs) -> Result
     let proposal =
         args.pull_request.for_request(&context.mender, context.console, &request).await?;
     let Some(ended) = context.mender.prune(&request).await.transpose() else {
-        context.print(|| text::overrides(&[]), || json::run(None))?;
+        context.print(|| text::overrides(&[]), || json::no_run(&[]))?;
         return Ok(Exit::Done);
     };
     context.conclude(ended, proposal).await

@@ -41,6 +41,8 @@ fn a_private_name_stays_on_the_machine_and_is_listed_as_not_checked() {
     assert_eq!(rows(&scan["not_checked"], &["package"]), ["@acme/secret"]);
     let planned = live(&world, &osv, &["fix", "--dry-run"]).exits(1).stdout;
     assert!(planned.contains("Not checked") && planned.contains("@acme/secret"), "{planned}");
+    let idle = live(&world, &osv, &["fix", "--only=parent", "--format=json"]).exits(0).json();
+    assert_eq!(idle["not_checked"], scan["not_checked"]);
     let sent = osv.requests().into_iter().flat_map(|request| request.body).collect();
     let sent = String::from_utf8(sent).unwrap();
     assert!(sent.contains("leaf") && !sent.contains("acme"), "{sent}");

@@ -56,6 +56,7 @@ fn a_delivery_that_cannot_work_is_refused_before_a_run_starts() {
     let world = World::new(Tool::Bun, Story::two_fixes());
     world.run(&["fix", "--patch", "-", "--format", "json"]).refuses("standard output");
     world.run(&["fix", "--patch", "missing/fix.diff"]).refuses("missing");
+    world.run(&["fix", "--patch", "."]).refuses("is a folder");
     world.run(&["fix", "--branch", "fixes"]).refuses("commit");
     assert_eq!(world.json(&["runs"], 0)["runs"], testkit::json!([]));
 }

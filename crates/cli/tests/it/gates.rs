@@ -2,7 +2,7 @@
 
 use testkit::{Tool, package};
 
-use crate::world::{Story, World, broken, id, moves, remaining, rows};
+use crate::world::{Ran, Story, World, broken, id, moves, remaining, rows};
 
 fn gates(run: &serde_json::Value) -> Vec<String> {
     rows(&run["gates"], &["gate", "status"])
@@ -104,4 +104,18 @@ fn the_projects_settings_replace_and_remove_checks() {
     let commands = rows(&run["gates"], &["gate", "status", "command"]);
     assert!(commands.contains(&"build absent null".to_owned()), "{commands:?}");
     assert!(commands.contains(&"test passed node .".to_owned()), "{commands:?}");
+}
+
+#[test]
+fn settings_that_link_out_of_the_project_count_and_granted_values_stay_out_of_the_log() {
+    let world = World::new(Tool::Bun, Story::two_fixes());
+    let shared = world.machine.scratch("shared.toml");
+    fs_err::write(&shared, "[checks]\ntest = 'echo saw $SHOP; exit 1'\n").unwrap();
+    fs_err::os::unix::fs::symlink(shared, world.project.path().join("lockmend.toml")).unwrap();
+
+    let mut fix = world.command(&["fix", "--env=SHOP", "--format=json"]);
+    let run = Ran::of(fix.env("SHOP", "open sesame")).exits(1).json();
+    assert_eq!(run["reason"], "baseline_failing");
+    let report = world.run(&["show", id(&run), "--format=markdown"]).stdout;
+    assert!(report.contains("saw [redacted]"), "{report}");
 }

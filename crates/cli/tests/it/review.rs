@@ -75,7 +75,25 @@ fn a_record_that_was_edited_is_refused_by_every_command() {
     for command in ["verify", "show", "resume", "approve", "reject"] {
         world.run(&[command, run]).exits(3);
     }
+    world.run(&["resume"]).exits(3);
     assert_eq!(world.json(&["verify", run], 3)["verified"], false);
     let listed = world.json(&["runs"], 0);
     assert_eq!(rows(&listed["runs"], &["project", "state"]), ["null failed_unrecoverable"]);
+}
+
+#[test]
+fn a_dry_run_that_had_no_plan_shows_one_before_it_writes() {
+    let world = needing_a_major();
+    let paused = world.json(&["fix", "--dry-run", "--only=old"], 1);
+    assert_eq!(world.json(&["approve", id(&paused), "--allow=major"], 1)["reason"], "dry_run");
+    assert_eq!(moves(&world.json(&["approve", id(&paused)], 0)), ["old 1.0.0 2.0.0 major"]);
+}
+
+#[test]
+fn a_run_that_began_offline_stays_offline() {
+    let world = World::new(Tool::Bun, Story::two_fixes());
+    let requests = world.registry.requests().len();
+    world.run(&["fix", "--offline"]).refuses("offline");
+    world.run(&["resume"]).refuses("offline");
+    assert_eq!(world.registry.requests().len(), requests);
 }

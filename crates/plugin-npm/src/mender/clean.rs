@@ -14,7 +14,7 @@ use crate::Error;
 /// The folders of the cache whose entries can each be fetched again. Nothing else is touched,
 /// since the user may have named a folder that holds other things too.
 const CACHES: [&str; 5] =
-    ["advisories", "managers-v1", "packages-v1", "packuments-v1", "probes-v1"];
+    ["advisories-v1", "managers-v1", "packages-v1", "packuments-v1", "probes-v1"];
 /// Offline, this could not be fetched again.
 const SYNCED_INDEX: &str = "synced.index";
 

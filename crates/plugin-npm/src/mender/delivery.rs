@@ -13,7 +13,7 @@ use super::Mender;
 use super::records::summary_of;
 use crate::progress::{Patch, Progress};
 use crate::subgraph::Subgraph;
-use crate::{Delivery, Error};
+use crate::{Activity, Delivery, Error};
 
 impl Mender {
     /// Delivers the last row of a run that is at rest, unless that has been done.
@@ -39,6 +39,7 @@ impl Mender {
                 let earlier = earlier_deliveries(run, &history, &patch).await?;
                 let changes = changes_in(run, patch.changes).await?;
                 worktree::write_tree(&options.root, &snapshot().await?, &earlier, &changes)?;
+                self.parts.tell(Activity::WroteTree);
                 Receipt::WorkingTree { install: options.install_command.clone() }
             }
             Delivery::Branch(name) => {

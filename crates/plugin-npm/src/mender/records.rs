@@ -35,13 +35,22 @@ impl Mender {
     }
 
     /// The newest run of the project that `folder` is in that is not finished, or else its newest.
+    ///
+    /// A newer run that cannot be read may be this project's too, so it is an error.
     pub async fn latest_run(&self, folder: &Path) -> Result<Option<RunId>, Error> {
         let root = npm_tools::find_root(folder)?;
-        let runs = self.engine.list().await?.into_iter().filter_map(|listing| {
-            let summary = listing.summary.ok().filter(|it| Path::new(&it.project) == root)?;
-            Some((listing.run, summary.finished))
-        });
-        Ok(runs.min_by_key(|&(_, finished)| finished).map(|(run, _)| run))
+        let mut newest = None;
+        for listing in self.engine.list().await? {
+            match listing.summary {
+                Err(error) if newest.is_none() => return Err(error.into()),
+                Ok(run) if Path::new(&run.project) == root && !run.finished => {
+                    return Ok(Some(listing.run));
+                }
+                Ok(run) if Path::new(&run.project) == root => newest = newest.or(Some(listing.run)),
+                _ => {}
+            }
+        }
+        Ok(newest)
     }
 
     /// A run, as far as it has come.

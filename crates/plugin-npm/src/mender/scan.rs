@@ -1,7 +1,5 @@
 //! Reading a project against advisories. It runs nothing and starts no run.
 
-use std::collections::BTreeMap;
-use std::io::{self, Read as _};
 use std::path::{Path, PathBuf};
 
 use advisories::Lookup;
@@ -10,7 +8,7 @@ use report::{Scan, Subject, Unchecked};
 use url::Url;
 
 use super::Mender;
-use crate::project_files::{LOCKMEND_TOML, MAX_BYTES, OSV_SCANNER_TOML, ProjectSettings};
+use crate::project_files::SettingsFiles;
 use crate::selection::Selected;
 use crate::sightings::{locked_names, sightings, unchecked};
 use crate::{Error, Selection, summary};
@@ -56,7 +54,7 @@ impl Mender {
     ) -> Result<Scan, Error> {
         let config = &self.parts.config;
         let (source, now) = (config.advisory_source(), config.now());
-        let settings = ProjectSettings::read(&settings_files(root)?, now)?;
+        let settings = SettingsFiles::read(root)?.parse(now)?;
         let advisories = config.advisories_for(&source, root, project.format)?;
         let Lookup { set, unchecked: private, provenance, .. } =
             advisories.lookup(locked_names(project)).await?;
@@ -79,17 +77,4 @@ impl Mender {
             unchecked: unchecked(project, private),
         })
     }
-}
-
-/// The project's settings files, each read no further than shows it to be over the limit.
-fn settings_files(root: &Path) -> io::Result<BTreeMap<String, Vec<u8>>> {
-    let mut files = BTreeMap::new();
-    for name in [LOCKMEND_TOML, OSV_SCANNER_TOML] {
-        let path = root.join(name);
-        if path.is_file() {
-            let bytes = files.entry(name.to_owned()).or_default();
-            fs_err::File::open(path)?.take(MAX_BYTES as u64 + 1).read_to_end(bytes)?;
-        }
-    }
-    Ok(files)
 }

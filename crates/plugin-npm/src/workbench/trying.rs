@@ -3,12 +3,16 @@
 use model::{Gate, GateOutcome, GateStatus};
 use report::{Failure, Phase};
 use serde::{Deserialize, Serialize};
+use vocab::Secret;
 use worktree::Changes;
 
 use super::Workbench;
 use crate::checks::{CHECKS, Check, check_for};
 use crate::excerpt::excerpt;
 use crate::{Activity, Error, Permission, Trial};
+
+/// Masking a shorter value, such as `1` or `test`, would only garble a log.
+const SHORTEST_SECRET: usize = 8;
 
 /// How the checks ended. Its failures blame no move yet.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -44,7 +48,8 @@ impl Workbench {
                 }
             };
             let ran = self.stopwatch.time(phase, step).await?;
-            self.tell(Activity::Ran { command: ran.command(), log: ran.log() });
+            let log = self.without_granted_values(ran.log());
+            self.tell(Activity::Ran { command: ran.command(), log: &log });
 
             let status = if ran.passed() { GateStatus::Passed } else { GateStatus::Failed };
             tried.gates.push(GateOutcome { gate, status, command: Some(ran.command().to_owned()) });
@@ -52,7 +57,7 @@ impl Workbench {
                 continue;
             }
             // A reviewer knows the project's files by their own paths, not by the copy's.
-            let log = ran.log().replace(&*copy.path.to_string_lossy(), ".");
+            let log = log.replace(&*copy.path.to_string_lossy(), ".");
             tried.failures.push(Failure {
                 gate,
                 moves: Vec::new(),
@@ -67,5 +72,13 @@ impl Workbench {
         // Removing an installed tree is a cost of having installed it.
         self.stopwatch.time(Phase::Installing, async { drop(copy) }).await;
         Ok(tried)
+    }
+
+    /// A variable that the user lets scripts see is as a rule a credential.
+    fn without_granted_values(&self, log: &str) -> String {
+        let names = self.host.grants.env.iter();
+        let values = names.filter_map(|name| self.host.environment.get(name));
+        let secrets = values.filter(|value| value.len() >= SHORTEST_SECRET).map(Secret::new);
+        secrets.fold(log.to_owned(), |log, secret| secret.mask_in(&log))
     }
 }

@@ -20,7 +20,7 @@ fn a_scan_in_each_format() {
 fn a_paused_run_in_each_format() {
     let run = paused_run();
     insta::assert_snapshot!("run.txt", strip_str(&text::run(&run)));
-    insta::assert_snapshot!("run.json", json::run(Some(&run)));
+    insta::assert_snapshot!("run.json", json::run(&run));
     insta::assert_snapshot!("run.openvex", report::openvex(&run).unwrap());
     insta::assert_snapshot!("report.md", markdown::report(&run));
     insta::assert_snapshot!("handoff.md", markdown::handoff(&run));

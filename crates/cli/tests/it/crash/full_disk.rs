@@ -17,7 +17,8 @@ fn a_full_state_folder_stops_the_run_until_there_is_room() {
         if !ended.status.success() {
             stops += 1;
             let said = stderr(&ended);
-            assert_eq!(ended.status.code(), Some(2), "{moment}: {said}");
+            let code = if trial.files() == untouched { 2 } else { 1 };
+            assert_eq!(ended.status.code(), Some(code), "{moment}: {said}");
             assert!(said.contains("disk has room") || said.contains("No space left"), "{said}");
             // Only the receipt comes after the delivery.
             assert!([&untouched, &TREE.expected.files].contains(&&trial.files()), "{moment}");

@@ -4,7 +4,7 @@
 
 use model::{Gate, GateOutcome, GateStatus, Obstacle};
 use report::Failure;
-use workflow::{Blob, Step};
+use workflow::{Blob, Entry, Step};
 
 use crate::isolate::Search;
 use crate::progress::{Halt, Patch, Progress, Setback, Work};
@@ -17,7 +17,7 @@ pub(in crate::subgraph) async fn run(
     step: &Step<'_, Subgraph>,
     progress: &mut Progress,
 ) -> Result<Signal, Error> {
-    if step.options.dry_run && step.approvals().next().is_none() {
+    if step.options.dry_run && !step.history.iter().filter_map(Entry::task).any(showed_a_plan) {
         return Ok(Signal::Halted(Halt::DryRun));
     }
     progress.unprotected = bench.gaps();
@@ -26,8 +26,12 @@ pub(in crate::subgraph) async fn run(
             culprits if culprits.is_empty() => return written(bench, locked, progress),
             culprits => culprits,
         },
-        Err(refused) if progress.work.fixes.is_empty() => return Ok(unlockable(refused, progress)),
         Err(refused) => match bench.lock(&Work::default(), Trial::Baseline).await? {
+            // Overrides are pruned all together or not at all, so there is nothing else to try.
+            Ok(_) if progress.work.fixes.is_empty() => {
+                progress.failures.push(refused.into());
+                return Ok(Signal::Halted(Halt::Exhausted));
+            }
             Ok(_) => isolate(bench, &progress.work, refused).await?,
             Err(refused) => return Ok(unlockable(refused, progress)),
         },
@@ -39,6 +43,11 @@ pub(in crate::subgraph) async fn run(
         progress.setbacks.push(Setback { fix, obstacle });
     }
     Ok(Signal::Refused)
+}
+
+/// Approving any other pause of a dry run must not carry out a plan that nobody has seen.
+fn showed_a_plan(progress: &Progress) -> bool {
+    progress.halt == Some(Halt::DryRun)
 }
 
 /// The fixes whose findings a rescan still shows, whatever the manager's exit code said.
