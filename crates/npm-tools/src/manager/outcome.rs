@@ -49,6 +49,9 @@ impl Ran {
         if let Ending::TimedOut(_) | Ending::Signalled(_) = self.ending {
             return Err(self.blame(Fault::Interrupted, &format!("it {}", self.ending)));
         }
+        if let Some(line) = self.log.lines().rfind(|line| tells_of_a_cut_file(line)) {
+            return Err(self.blame(Fault::DiskFull, line));
+        }
         let mut faults = SIGNS.iter().filter(|(fault, _)| is_offline || *fault != Fault::Offline);
         match faults.find_map(|(fault, signs)| Some((*fault, self.line_with(signs)?))) {
             Some((Fault::Unreachable, line)) if is_offline => Err(self.blame(Fault::Offline, line)),
@@ -83,6 +86,13 @@ impl Ran {
         let evidence = plain_line(line.trim()).chars().take(SHOWN_CHARS).collect();
         Error::Environment { command: self.command.clone(), fault, evidence }
     }
+}
+
+/// npm only warns of a file that it had no room to unpack, and exits with 0.
+fn tells_of_a_cut_file(line: &str) -> bool {
+    let warning = line.strip_prefix("npm warn ").or_else(|| line.strip_prefix("npm WARN "));
+    let cause = warning.and_then(|warning| warning.strip_prefix("tar TAR_ENTRY_ERROR "));
+    cause.is_some_and(|cause| DISK_FULL.iter().any(|sign| cause.starts_with(sign)))
 }
 
 /// What was wrong with a step's surroundings.
@@ -151,5 +161,26 @@ impl fmt::Display for Fault {
             Self::DiskFull => "the disk is full",
             Self::Interrupted => "it did not finish",
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_download_that_only_warns_of_a_full_disk_has_not_passed() {
+        for (line, is_full) in [
+            ("npm warn tar TAR_ENTRY_ERROR ENOSPC: no space left on device, write", true),
+            ("npm WARN tar TAR_ENTRY_ERROR ENOSPC: no space left on device, write", true),
+            ("npm warn tar TAR_ENTRY_ERROR ENOENT: no such file or directory", false),
+            ("npm warn deprecated watch@1.0.0: Upgrade to avoid ENOSPC", false),
+        ] {
+            let log = format!("{line}\n\nadded 1 package in 6s\n");
+            let ran = Ran { command: "npm ci".to_owned(), ending: Ending::Exited(0), log };
+            let judged = ran.unless_network_fault(false);
+            let was_full = matches!(judged, Err(Error::Environment { fault: Fault::DiskFull, .. }));
+            assert_eq!(was_full, is_full, "{line}");
+        }
     }
 }
