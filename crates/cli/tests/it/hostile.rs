@@ -2,6 +2,7 @@
 //!
 //! It aims only at files and listeners that the test made. Each attack is also shown to work once
 //! the sandbox is off or the flag for it is given, so that none fails for being broken.
+#![expect(clippy::unwrap_used, reason = "a broken set-up fails the test")]
 
 use std::collections::BTreeSet;
 use std::net::TcpListener;

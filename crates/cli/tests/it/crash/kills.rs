@@ -10,6 +10,7 @@ use super::scene::{BRANCH, PATCH, PAUSE, Scene, TREE};
 use super::trial::{stderr, tests_run, was_killed};
 
 /// Kills one run at each of `moments`, and recovers it. Returns how often each ran the tests in all.
+#[expect(clippy::print_stdout, reason = "it names the moment if a later step panics")]
 fn kill_at(scene: &Scene, moments: impl IntoIterator<Item = usize>) -> Vec<usize> {
     let kill = |at: usize| {
         let moment = format!("moment {at}: {}", scene.moments[at]);
@@ -91,8 +92,8 @@ fn a_kill_during_an_approval_grants_it_once_or_not_at_all() {
     assert_eq!((expected.exit, &expected.patch), (Some(0), &TREE.expected.patch));
     // From the first child on, the run is like one that never paused.
     let first_child = moments.iter().position(|it| it.ends_with("a child")).unwrap();
-    for at in 0..=first_child {
-        assert_eq!(approve(Fault::Raise(Signal::KILL, at)).0, expected, "{}", moments[at]);
+    for (at, moment) in moments[..=first_child].iter().enumerate() {
+        assert_eq!(approve(Fault::Raise(Signal::KILL, at)).0, expected, "{moment}");
     }
 }
 
