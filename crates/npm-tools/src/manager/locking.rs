@@ -17,13 +17,28 @@ use crate::Error;
 use crate::files::text_or_empty;
 use crate::provision::Family;
 
+/// npm's warning as it goes on without a release's manifest, and so without its programs.
+const MISSING_METADATA: &str = "Could not fetch metadata for";
+
 impl PackageManager {
     /// Installs the lockfile in `copy` as it stands, in place of whatever was installed there,
     /// and runs no script. This also writes `.pnp.cjs` and fills a project's own Yarn cache.
     pub async fn download(&self, copy: &Path) -> Result<Ran, Error> {
         self.hooks.check_before()?;
-        tree::clear(copy, &self.workspaces)?;
-        self.invoke(copy, &Invocation::of(Verb::Download)).await
+        let download = async |invocation: Invocation| {
+            tree::clear(copy, &self.workspaces)?;
+            self.invoke(copy, &invocation).await
+        };
+        if self.format == Format::Npm(1) && !self.host.offline {
+            // This format makes npm ask for every package's packument, which locking has just done.
+            // A release never changes, so the cached one will do if it has the locked release.
+            let cached = Invocation::of(Verb::Download).env("npm_config_prefer_offline", "true");
+            let ran = download(cached.env("npm_config_loglevel", "warn")).await?;
+            if !ran.log().contains(MISSING_METADATA) {
+                return Ok(ran);
+            }
+        }
+        download(Invocation::of(Verb::Download)).await
     }
 
     /// Runs the manager in `copy`, where it can write only to the copy and to its own cache.

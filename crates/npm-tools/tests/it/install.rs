@@ -176,3 +176,26 @@ async fn the_roots_prepare_script_is_part_of_the_install(tool: Tool) {
     // Berry alone has no such event.
     assert_eq!(ran.passed(), tool == Tool::Berry, "{}", ran.log());
 }
+
+#[tokio::test]
+async fn lockfile_1_asks_again_only_for_a_release_that_is_not_cached() {
+    let leaf = |id: &str| package(id).bin("leaf", &format!("console.log('{id}')"));
+    let registry = Registry::start([leaf("leaf@1.0.0")]);
+    let world = World::new(Tool::Npm, &registry, &package("app@1.0.0").dep("leaf@1.0.0"));
+    world.project.write(".npmrc", "lockfile-version=1\n");
+    world.machine.lock(world.project.path());
+    let manager = world.manager().await;
+    passed(manager.download(&world.copy).await);
+    let asked = registry.requests().len();
+    passed(manager.download(&world.copy).await);
+    assert_eq!(registry.requests().len(), asked);
+
+    registry.publish([leaf("leaf@1.0.1")]);
+    world
+        .project
+        .write("package.json", world.project.read("package.json").replace("1.0.0", "1.0.1"));
+    world.machine.lock(world.project.path());
+    let manager = world.manager().await;
+    passed(manager.download(&world.copy).await);
+    assert!(passed(manager.run_command(&world.copy, "leaf").await).contains("leaf@1.0.1"));
+}
