@@ -1,8 +1,8 @@
 //! Where advisories come from, and which findings count.
 
-use testkit::{Osv, Response, Tool, advisory, package};
+use testkit::{Osv, Registry, Response, Tool, advisory, package};
 
-use crate::world::{NOWHERE, Ran, Story, World, moves, rows};
+use crate::world::{Ran, Story, World, moves, rows};
 
 /// lockmend with no `--advisories`, and the stand-in in place of OSV.
 fn live(world: &World, osv: &Osv, args: &[&str]) -> Ran {
@@ -35,7 +35,8 @@ fn a_private_name_stays_on_the_machine_and_is_listed_as_not_checked() {
     story.locked.push(package("@acme/secret@1.0.0"));
     let osv = Osv::start(story.advisories.clone());
     let world = World::new(Tool::Npm, story);
-    world.project.write(".npmrc", format!("@acme:registry={NOWHERE}\n"));
+    let own = Registry::start([package("@acme/secret@1.0.0")]);
+    world.project.write(".npmrc", format!("@acme:registry={}\n", own.url()));
 
     let scan = live(&world, &osv, &["scan", "--format=json"]).exits(1).json();
     assert_eq!(rows(&scan["not_checked"], &["package"]), ["@acme/secret"]);
