@@ -18,13 +18,13 @@ use crate::{Blob, CheckpointStore, Genesis, StoreError};
 
 /// Declares a `#[tokio::test]` for each case of the [`suite`](crate::suite).
 ///
-/// The argument is evaluated in each test, where it may `.await`. It gives a pair: an empty store,
-/// and anything that must outlive it.
+/// It takes the attribute of an async test, and an expression that is evaluated in each test, where
+/// it may `.await`. That gives a pair: an empty store, and anything that must outlive it.
 #[macro_export]
 macro_rules! conformance_suite {
-    ($fresh:expr) => {
+    (#[$test:meta] $fresh:expr) => {
         $crate::conformance_suite!(
-            $fresh;
+            #[$test] $fresh;
             a_new_run_reads_back_as_given,
             an_unknown_run_is_not_found,
             an_id_is_created_once,
@@ -37,8 +37,8 @@ macro_rules! conformance_suite {
             a_run_is_removed_only_without_a_writer
         );
     };
-    ($fresh:expr; $($case:ident),+) => {$(
-        #[tokio::test]
+    (#[$test:meta] $fresh:expr; $($case:ident),+) => {$(
+        #[$test]
         async fn $case() {
             let (store, _guard) = $fresh;
             $crate::suite::$case(&store).await;

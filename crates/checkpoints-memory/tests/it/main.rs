@@ -1,3 +1,6 @@
 //! The memory store against the suite that every backend passes.
 
-checkpoints::conformance_suite!((checkpoints_memory::MemoryStore::new(), ()));
+checkpoints::conformance_suite!(
+    #[tokio::test]
+    (checkpoints_memory::MemoryStore::new(), ())
+);

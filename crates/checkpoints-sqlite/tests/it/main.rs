@@ -17,7 +17,10 @@ fn count(state: &TempDir, folder: &str) -> usize {
     fs_err::read_dir(state.path().join(folder)).expect("a folder").count()
 }
 
-checkpoints::conformance_suite!(fresh());
+checkpoints::conformance_suite!(
+    #[tokio::test]
+    fresh()
+);
 
 #[tokio::test]
 async fn a_blob_torn_by_a_crash_is_replaced_when_its_step_runs_again() {
