@@ -164,11 +164,7 @@ pub(crate) struct FixArgs {
     #[arg(long)]
     pub(crate) dry_run: bool,
     #[command(flatten)]
-    pub(crate) delivery: DeliveryArgs,
-    #[command(flatten)]
-    pub(crate) pull_request: PullRequestArgs,
-    #[command(flatten)]
-    pub(crate) policy: PolicyArgs,
+    pub(crate) start: StartArgs,
 }
 
 #[derive(Debug, Args)]
@@ -187,6 +183,13 @@ pub(crate) struct OverridesArgs {
     /// Remove them, if the project's checks then pass
     #[arg(long)]
     pub(crate) prune: bool,
+    #[command(flatten)]
+    pub(crate) start: StartArgs,
+}
+
+// The flags of every command that starts a run.
+#[derive(Debug, Args)]
+pub(crate) struct StartArgs {
     #[command(flatten)]
     pub(crate) delivery: DeliveryArgs,
     #[command(flatten)]

@@ -28,8 +28,8 @@ pub(crate) async fn run(cli: Cli, console: &Console) -> Result<Exit, Error> {
     let Cli { command, global } = cli;
     check_format(&command, global.format)?;
     let policy = match &command {
-        Command::Fix(args) => args.policy.policy(),
-        Command::Overrides(args) => args.policy.policy(),
+        Command::Fix(args) => args.start.policy.policy(),
+        Command::Overrides(args) => args.start.policy.policy(),
         _ => Policy::default(),
     };
     let mender = setup::mender(&global, policy, console)?;

@@ -9,7 +9,6 @@ use npm_tools::Registry;
 use crate::Error;
 
 /// What has been fetched so far. Advisories that it holds are never looked up again.
-#[derive(Default)]
 pub(crate) struct Library {
     catalog: Catalog,
     pub(crate) advisories: AdvisorySet,

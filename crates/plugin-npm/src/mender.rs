@@ -82,12 +82,11 @@ impl Mender {
     ///
     /// If there are none, no run is started. Of the selection, only the manager counts.
     pub async fn prune(&self, request: &FixRequest) -> Result<Option<report::Run>, Error> {
-        let manager = request.selection.manager;
-        if self.unneeded_overrides(&request.folder, manager).await?.is_empty() {
+        let root = npm_tools::find_root(&request.folder)?;
+        let project = npm_tools::read_project(&root, request.selection.manager)?;
+        if self.unneeded_in(&root, &project).await?.is_empty() {
             return Ok(None);
         }
-        let root = npm_tools::find_root(&request.folder)?;
-        let project = npm_tools::read_project(&root, manager)?;
         let new = self.new_run(&root, &project, Goal::Prune, request)?;
         self.finish(self.engine.create(new).await?).await.map(Some)
     }

@@ -9,11 +9,11 @@ use crate::error::Error;
 use crate::exit::Exit;
 
 pub(super) async fn fix(context: &Context<'_>, args: &FixArgs) -> Result<Exit, Error> {
-    let mut request = request(context, &args.project, &args.delivery)?;
+    let mut request = request(context, &args.project, &args.start.delivery)?;
     request.selection = args.filter.selection(&args.project);
     request.dry_run = args.dry_run;
     let proposal =
-        args.pull_request.for_request(&context.mender, context.console, &request).await?;
+        args.start.pull_request.for_request(&context.mender, context.console, &request).await?;
     context.console.status("Scanning");
     match context.mender.fix(&request).await {
         Ok(Fixed::Nothing(scan)) => {
@@ -26,9 +26,9 @@ pub(super) async fn fix(context: &Context<'_>, args: &FixArgs) -> Result<Exit, E
 }
 
 pub(super) async fn prune(context: &Context<'_>, args: &OverridesArgs) -> Result<Exit, Error> {
-    let request = request(context, &args.project, &args.delivery)?;
+    let request = request(context, &args.project, &args.start.delivery)?;
     let proposal =
-        args.pull_request.for_request(&context.mender, context.console, &request).await?;
+        args.start.pull_request.for_request(&context.mender, context.console, &request).await?;
     let Some(ended) = context.mender.prune(&request).await.transpose() else {
         context.print(|| text::overrides(&[]), || json::no_run(&[]))?;
         return Ok(Exit::Done);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use model::{Finding, PackageId};
-use npm_graph::{Manager, Project};
+use npm_graph::{Manager, Paths, Project};
 use npm_planner::{Missing, RuledOut, World};
 use npm_tools::{Config, Node, Registry};
 use report::{Explanation, Remedy, Request};
@@ -31,12 +31,14 @@ impl Mender {
         let project = npm_tools::read_project(&root, manager)?;
         let selection = crate::Selection { only: vec![name.to_owned()], ..Default::default() };
         self.scan_project(&root, &project, &selection).await?;
+        let paths = project.graph.paths();
         self.ask(&root, &project, |world| {
             let meant = world.project.graph.packages().into_iter().filter_map(|package| {
                 let mut findings = world.advisories.findings(package)?;
                 let is_named = names_package(name, package);
                 findings.retain(|finding| is_named || names_advisory(name, finding));
-                (is_named || !findings.is_empty()).then(|| explain(world, package, &findings))
+                (is_named || !findings.is_empty())
+                    .then(|| explain(world, &paths, package, &findings))
             });
             meant.collect()
         })
@@ -51,10 +53,18 @@ impl Mender {
     ) -> Result<Vec<String>, Error> {
         let root = npm_tools::find_root(folder)?;
         let project = npm_tools::read_project(&root, manager)?;
+        self.unneeded_in(&root, &project).await
+    }
+
+    pub(super) async fn unneeded_in(
+        &self,
+        root: &Path,
+        project: &Project,
+    ) -> Result<Vec<String>, Error> {
         if project.overrides.is_empty() {
             return Ok(Vec::new());
         }
-        let unneeded = self.ask(&root, &project, npm_planner::unneeded_overrides).await?;
+        let unneeded = self.ask(root, project, npm_planner::unneeded_overrides).await?;
         Ok(unneeded.into_iter().map(|it| it.selector).collect())
     }
 
@@ -82,6 +92,7 @@ impl Mender {
 
 fn explain(
     world: World<'_>,
+    paths: &Paths<'_>,
     package: &PackageId,
     findings: &[Finding],
 ) -> Result<Explanation, Missing> {
@@ -103,10 +114,9 @@ fn explain(
     }
 
     let fixed_releases = fixed_releases(world, package, findings);
-    let paths = world.project.graph.paths();
     let requests = npm_planner::requests(world, package)?.into_iter().map(|(dependent, spec)| {
         let blocks = !fixed_releases.is_empty() && !fixed_releases.iter().any(|it| spec.admits(it));
-        Request { path: path_to(world.project, &paths, &dependent), spec: spec.to_string(), blocks }
+        Request { path: path_to(world.project, paths, &dependent), spec: spec.to_string(), blocks }
     });
     Ok(Explanation { package: package.clone(), requests: requests.collect(), remedies })
 }
