@@ -30,6 +30,10 @@ pub fn find_root(start: &Path) -> Result<PathBuf, Error> {
             return Ok(folder.to_owned());
         }
         package = package.or(folder.join("package.json").is_file().then_some(folder));
+        // A repository with no package is no part of a project that happens to lie around it.
+        if package.is_none() && folder.join(".git").exists() {
+            break;
+        }
     }
     let folder = package.unwrap_or(&start);
     Err(in_project(folder)(ReadError::NoLockfile { manager: None }))

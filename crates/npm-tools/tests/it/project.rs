@@ -17,7 +17,8 @@ fn a_member_or_a_link_leads_to_the_root_and_a_stranger_does_not() {
         assert_eq!(find_root(&at(start)).unwrap(), project.path(), "{start}");
     }
     assert_eq!(find_root(&at("examples/locked")).unwrap(), at("examples/locked"));
-    for start in ["examples/stranger", "absent"] {
+    project.write("clones/no-javascript/.git", "");
+    for start in ["examples/stranger", "clones/no-javascript", "absent"] {
         let error = find_root(&at(start)).unwrap_err().to_string();
         assert!(error.contains(start), "{error}");
     }
