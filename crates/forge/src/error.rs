@@ -1,11 +1,39 @@
-//! Why a pull request could not be made.
+//! Why a clone or a pull request could not be made.
+
+use std::io;
+use std::path::PathBuf;
 
 use vocab::Hint;
 
-/// A refused or failed pull request. No message holds the token.
+use crate::origin::FETCH_LIMIT;
+
+/// A refused or failed clone or pull request. No message holds the token.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
+    /// A repository's address holds a password or a token.
+    #[error("the address holds a credential")]
+    CredentialInUrl,
+    /// This is neither a folder nor an address that lockmend fetches.
+    #[error("`{0}` is not an https, ssh, git or file address")]
+    BadUrl(String),
+    /// The remote or its branch could not be fetched, and this is what git said.
+    #[error("cannot clone it: {0}")]
+    Unfetchable(String),
+    /// The remote did not finish sending.
+    #[error("cloning took more than {} minutes", FETCH_LIMIT.as_secs() / 60)]
+    SlowClone,
+    /// Another command has the clone.
+    #[error("another lockmend is working on its clone")]
+    CloneInUse,
+    /// The clone's folder cannot be used.
+    #[error("cannot keep a clone in {}", path.display())]
+    Clone {
+        /// The folder.
+        path: PathBuf,
+        /// What stood in the way.
+        source: io::Error,
+    },
     /// There is no token, or it is blank.
     #[error("a pull request needs a GitHub token")]
     NoToken,
@@ -72,6 +100,14 @@ impl Hint for Error {
     fn hint(&self) -> Option<String> {
         let hint = match self {
             Self::Network(error) => return error.hint(),
+            Self::CredentialInUrl => {
+                "Leave the user and password out, and give them to git through a credential helper."
+            }
+            Self::BadUrl(_) => "If it is a folder, start it with `./`.",
+            Self::Unfetchable(_) => "Check that `git clone` takes this address without a prompt.",
+            Self::SlowClone => "Clone it yourself, and name the folder.",
+            Self::CloneInUse => "Run this again once that one has ended.",
+            Self::Clone { .. } => "Check that you may write there, and that the disk has room.",
             Self::NoToken => "Set `GITHUB_TOKEN` or `GH_TOKEN`.",
             Self::BadApi | Self::OtherHost(_) | Self::NotGitHub => {
                 "Name the API with `--github-url`: `https://api.github.com`, or \
