@@ -3,10 +3,12 @@
 mod groups;
 mod values;
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use npm_graph::Manager;
 use plugin_npm::Permission;
 use url::Url;
 
@@ -95,6 +97,13 @@ Examples:
   lockmend fix --only CVE-2021-44906 --patch fix.diff
   lockmend fix --allow major --branch lockmend/fixes --pr")]
     Fix(FixArgs),
+    /// Fix many repositories; running it again goes on where it stopped
+    #[command(after_help = "\
+Examples:
+  lockmend batch repositories.txt --only CVE-2021-44906 --branch minimist --pr
+  lockmend batch repositories.txt --jobs 8 --patch patches --format json")]
+    #[command(mut_arg("patch", |it| it.value_name("DIR").help("Write each diff into this folder")))]
+    Batch(BatchArgs),
     /// Show how a package is reached, what blocks its fix, and what would free it
     #[command(after_help = "Examples:\n  lockmend why minimist\n  lockmend why CVE-2021-44906")]
     Why(WhyArgs),
@@ -161,6 +170,28 @@ pub(crate) struct FixArgs {
     #[command(flatten)]
     pub(crate) filter: FilterArgs,
     /// Plan, then pause; `approve` carries the plan out
+    #[arg(long)]
+    pub(crate) dry_run: bool,
+    #[command(flatten)]
+    pub(crate) start: StartArgs,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct BatchArgs {
+    /// A file of folders or git URLs, one a line
+    pub(crate) list: PathBuf,
+    /// How many repositories to work on at once [default: the cores, up to 4]
+    #[arg(long, short, value_name = "N")]
+    pub(crate) jobs: Option<NonZeroUsize>,
+    /// Start new runs, whatever earlier batches did
+    #[arg(long)]
+    pub(crate) restart: bool,
+    /// Whose lockfile counts; a repository that lacks it fails
+    #[arg(long, value_name = "NAME", value_parser = values::manager())]
+    pub(crate) manager: Option<Manager>,
+    #[command(flatten)]
+    pub(crate) filter: FilterArgs,
+    /// Plan, then pause; `approve` carries a plan out
     #[arg(long)]
     pub(crate) dry_run: bool,
     #[command(flatten)]

@@ -1,5 +1,6 @@
 //! Sends each command to its code, and prints a run in the format that was asked for.
 
+mod batch;
 mod fix;
 mod housekeeping;
 mod inspect;
@@ -14,7 +15,7 @@ use crate::args::{AdvisoriesCommand, Cli, Command, Format};
 use crate::console::Console;
 use crate::error::Error;
 use crate::exit::Exit;
-use crate::pull_request::Proposal;
+use crate::pull_request::{self, Proposal};
 use crate::setup;
 
 /// What every command works with.
@@ -29,6 +30,7 @@ pub(crate) async fn run(cli: Cli, console: &Console) -> Result<Exit, Error> {
     check_format(&command, global.format)?;
     let policy = match &command {
         Command::Fix(args) => args.start.policy.policy(),
+        Command::Batch(args) => args.start.policy.policy(),
         Command::Overrides(args) => args.start.policy.policy(),
         _ => Policy::default(),
     };
@@ -40,6 +42,7 @@ pub(crate) async fn run(cli: Cli, console: &Console) -> Result<Exit, Error> {
         Command::Overrides(args) if !args.prune => inspect::overrides(context, &args.project).await,
         Command::Overrides(args) => fix::prune(context, &args).await,
         Command::Fix(args) => fix::fix(context, &args).await,
+        Command::Batch(args) => batch::batch(context, args).await,
         Command::Runs => runs::list(context).await,
         Command::Show(args) => runs::show(context, &args.run).await,
         Command::Verify(args) => runs::verify(context, &args.run).await,
@@ -116,7 +119,7 @@ impl Context<'_> {
         let run = ended?;
         self.print_run(&run)?;
         if let Some(proposal) = proposal {
-            let news = proposal.publish(self.console, &run).await?;
+            let news = pull_request::news(proposal.publish(self.console, &run).await?);
             match self.format {
                 Format::Text => self.console.print(&format!("{news}\n"))?,
                 _ => self.console.tell(&news),

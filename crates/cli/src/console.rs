@@ -1,6 +1,5 @@
 //! The terminal: data goes to standard output, and everything else to standard error.
 
-use std::error::Error as _;
 use std::io::{self, IsTerminal as _, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -9,7 +8,7 @@ use std::time::Duration;
 use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressStyle};
 use plugin_npm::Activity;
-use vocab::{Hint as _, RunId, plain_line, redact};
+use vocab::{Hint as _, RunId, plain_line};
 
 use crate::args::Global;
 use crate::error::Error;
@@ -19,7 +18,11 @@ const ERROR: Style = AnsiColor::Red.on_default().bold();
 const HINT: Style = AnsiColor::Cyan.on_default().bold();
 
 #[derive(Clone)]
-pub(crate) struct Console(Arc<Shared>);
+pub(crate) struct Console {
+    shared: Arc<Shared>,
+    /// In a batch, what starts each line about one repository.
+    prefix: Option<Arc<str>>,
+}
 
 struct Shared {
     progress: Progress,
@@ -47,13 +50,19 @@ impl Console {
             _ => Progress::Lines,
         };
         let (spinner, run, resume_flags, printed_patch, wrote_tree) = Default::default();
-        Self(Arc::new(Shared { progress, spinner, run, resume_flags, printed_patch, wrote_tree }))
+        let shared = Shared { progress, spinner, run, resume_flags, printed_patch, wrote_tree };
+        Self { shared: Arc::new(shared), prefix: None }
+    }
+
+    /// The same terminal, for the progress of one repository among many.
+    pub(crate) fn about(&self, name: &str) -> Self {
+        Self { prefix: Some(format!("{}: ", plain_line(name)).into()), ..self.clone() }
     }
 
     /// Prints a command's result, in colour where that is wanted. A patch keeps stdout to itself.
     pub(crate) fn print(&self, text: &str) -> io::Result<()> {
         self.stop_spinner();
-        if self.0.printed_patch.load(Ordering::Relaxed) {
+        if self.shared.printed_patch.load(Ordering::Relaxed) {
             write_all(anstream::stderr(), text.as_bytes())
         } else {
             write_all(anstream::stdout(), text.as_bytes())
@@ -68,20 +77,20 @@ impl Console {
 
     /// Sends results for people to standard error from now on.
     pub(crate) fn keep_stdout_for_patch(&self) {
-        self.0.printed_patch.store(true, Ordering::Relaxed);
+        self.shared.printed_patch.store(true, Ordering::Relaxed);
     }
 
     pub(crate) fn show(&self, activity: Activity<'_>) {
-        if let Activity::Driving(run) = activity {
-            self.0.run.get_or_init(|| run);
+        if let (Activity::Driving(run), None) = (activity, &self.prefix) {
+            self.shared.run.get_or_init(|| run);
         }
-        match (activity, self.0.progress) {
+        match (activity, self.shared.progress) {
             (Activity::Ran { log, .. }, Progress::LinesAndLogs) => {
                 let log = anstream::adapter::strip_str(log).to_string();
-                log.lines().for_each(|line| note(&format!("  | {}", plain_line(line))));
+                log.lines().for_each(|line| self.status(&format!("  | {}", plain_line(line))));
             }
             (Activity::Ran { .. }, _) => {}
-            (Activity::WroteTree, _) => self.0.wrote_tree.store(true, Ordering::Relaxed),
+            (Activity::WroteTree, _) => self.shared.wrote_tree.store(true, Ordering::Relaxed),
             _ => self.status(&activity.to_string()),
         }
     }
@@ -94,25 +103,26 @@ impl Console {
 
     /// Says what is going on.
     pub(crate) fn status(&self, text: &str) {
-        match self.0.progress {
+        let text = format!("{}{text}", self.prefix.as_deref().unwrap_or_default());
+        match self.shared.progress {
             Progress::Hidden => {}
-            Progress::Spinner => self.0.spinner.get_or_init(spinner).set_message(text.to_owned()),
-            Progress::Lines | Progress::LinesAndLogs => note(text),
+            Progress::Spinner => self.shared.spinner.get_or_init(spinner).set_message(text),
+            Progress::Lines | Progress::LinesAndLogs => note(&text),
+        }
+    }
+
+    /// The same, but the line stays on a terminal too.
+    pub(crate) fn milestone(&self, text: &str) {
+        match self.shared.progress {
+            Progress::Spinner => self.shared.spinner.get_or_init(spinner).suspend(|| note(text)),
+            _ => self.status(text),
         }
     }
 
     /// Reports `error`, and returns the exit code that is true of it.
     pub(crate) fn fail(&self, error: &Error) -> Exit {
         self.stop_spinner();
-        let causes = std::iter::successors(error.source(), |&cause| cause.source());
-        let mut message = error.to_string();
-        for cause in causes.map(ToString::to_string) {
-            // Some errors quote their cause and name it as their source too.
-            if !message.ends_with(&cause) {
-                message = format!("{message}: {cause}");
-            }
-        }
-        note(&format!("{ERROR}error:{ERROR:#} {}", plain_line(&redact(&message))));
+        note(&format!("{ERROR}error:{ERROR:#} {}", error.message()));
         if let Some(hint) = error.hint() {
             note(&format!("{HINT}hint:{HINT:#} {}", plain_line(&hint)));
         }
@@ -121,7 +131,7 @@ impl Console {
         }
         self.offer_resume();
         // That code promises an untouched project.
-        if self.0.wrote_tree.load(Ordering::Relaxed) {
+        if self.shared.wrote_tree.load(Ordering::Relaxed) {
             note("The fixes that passed were written to the project before this happened.");
             return Exit::FindingsRemain;
         }
@@ -136,18 +146,18 @@ impl Console {
 
     /// Adds `flags` to the `resume` command that an error or an interruption offers.
     pub(crate) fn resume_with(&self, flags: String) {
-        self.0.resume_flags.get_or_init(|| flags);
+        self.shared.resume_flags.get_or_init(|| flags);
     }
 
     fn offer_resume(&self) {
-        if let Some(run) = self.0.run.get() {
-            let flags = plain_line(self.0.resume_flags.get().map_or("", String::as_str));
+        if let Some(run) = self.shared.run.get() {
+            let flags = plain_line(self.shared.resume_flags.get().map_or("", String::as_str));
             note(&format!("{HINT}hint:{HINT:#} To go on from here: lockmend resume {run}{flags}"));
         }
     }
 
     fn stop_spinner(&self) {
-        if let Some(spinner) = self.0.spinner.get() {
+        if let Some(spinner) = self.shared.spinner.get() {
             spinner.finish_and_clear();
         }
     }

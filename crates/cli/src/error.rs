@@ -1,8 +1,9 @@
 //! What ends a command early.
 
+use std::error::Error as _;
 use std::io;
 
-use vocab::Hint;
+use vocab::{Hint, plain_line, redact};
 
 use crate::exit::Exit;
 
@@ -14,6 +15,8 @@ pub(crate) enum Error {
     Forge(#[from] forge::Error),
     #[error(transparent)]
     Io(#[from] io::Error),
+    #[error("line {line} of the list")]
+    Listed { line: usize, source: forge::Error },
     #[error("{problem}")]
     Usage { problem: String, remedy: &'static str },
 }
@@ -21,6 +24,19 @@ pub(crate) enum Error {
 impl Error {
     pub(crate) fn usage(problem: impl Into<String>, remedy: &'static str) -> Self {
         Self::Usage { problem: problem.into(), remedy }
+    }
+
+    /// It and its causes, as one line that is fit to print.
+    pub(crate) fn message(&self) -> String {
+        let causes = std::iter::successors(self.source(), |&cause| cause.source());
+        let mut message = self.to_string();
+        for cause in causes.map(ToString::to_string) {
+            // Some errors quote their cause and name it as their source too.
+            if !message.ends_with(&cause) {
+                message = format!("{message}: {cause}");
+            }
+        }
+        plain_line(&redact(&message))
     }
 
     pub(crate) fn exit(&self) -> Exit {
@@ -36,7 +52,7 @@ impl Hint for Error {
     fn hint(&self) -> Option<String> {
         match self {
             Self::Plugin(error) => error.hint(),
-            Self::Forge(error) => error.hint(),
+            Self::Forge(error) | Self::Listed { source: error, .. } => error.hint(),
             Self::Io(_) => None,
             Self::Usage { remedy, .. } => Some((*remedy).to_owned()),
         }

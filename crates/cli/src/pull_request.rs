@@ -4,7 +4,7 @@ use std::env;
 use std::path::Path;
 
 use clap::Args;
-use forge::{Action, Forge, Settings};
+use forge::{Action, Forge, PullRequest, Settings};
 use plugin_npm::{Delivery, FixRequest, Mender};
 use report::{Receipt, Run, RunState, markdown};
 use vocab::{RunId, Secret};
@@ -35,6 +35,15 @@ pub(crate) struct PullRequestArgs {
 pub(crate) struct Proposal(Forge);
 
 impl PullRequestArgs {
+    /// Refuses a delivery that could not be proposed.
+    pub(crate) fn check(&self, delivery: &Delivery) -> Result<(), Error> {
+        if self.pr { branch(delivery).map(drop) } else { Ok(()) }
+    }
+
+    pub(crate) fn base(&self) -> Option<&str> {
+        self.base.as_deref()
+    }
+
     /// For a run that is about to start.
     pub(crate) async fn for_request(
         &self,
@@ -73,12 +82,7 @@ impl PullRequestArgs {
         root: &Path,
         delivery: &Delivery,
     ) -> Result<Forge, Error> {
-        let Delivery::Branch(branch) = delivery else {
-            return Err(Error::usage(
-                "`--pr` needs a run that delivers to a branch",
-                "Start one with `lockmend fix --branch NAME --pr`.",
-            ));
-        };
+        let branch = branch(delivery)?;
         console.resume_with(self.flags());
         let mut tokens = TOKEN_VARIABLES.into_iter().filter_map(|name| env::var(name).ok());
         let api = self.api().map(str::parse).transpose();
@@ -107,28 +111,47 @@ impl PullRequestArgs {
     }
 }
 
+fn branch(delivery: &Delivery) -> Result<&str, Error> {
+    match delivery {
+        Delivery::Branch(name) => Ok(name),
+        _ => Err(Error::usage(
+            "`--pr` needs a run that delivers to a branch",
+            "Start one with `--branch NAME --pr`.",
+        )),
+    }
+}
+
 impl Proposal {
-    /// Publishes what `run` has delivered, and says what came of it.
-    pub(crate) async fn publish(&self, console: &Console, run: &Run) -> Result<String, Error> {
+    /// Publishes what `run` has delivered, if that is anything.
+    pub(crate) async fn publish(
+        &self,
+        console: &Console,
+        run: &Run,
+    ) -> Result<Option<PullRequest>, Error> {
         let commit = match &run.receipt {
-            _ if run.state == RunState::FailedUnrecoverable => None,
-            Some(Receipt::Branch { commit, .. }) => Some(commit),
-            _ => None,
-        };
-        let Some(commit) = commit else {
-            return Ok("There is no commit to propose, so GitHub was left as it is.".to_owned());
+            Some(Receipt::Branch { commit, .. }) if run.state != RunState::FailedUnrecoverable => {
+                commit
+            }
+            _ => return Ok(None),
         };
         console.status("Pushing");
         let report = markdown::report(run);
         // The report's first line repeats the title.
         let body = report.split_once('\n').map_or("", |(_, body)| body.trim_start());
-        let pull = self.0.publish(commit, &markdown::title(run), body).await?;
-        let verb = match pull.action {
-            Action::Opened => "Opened",
-            Action::Updated => "Updated",
-            Action::Unchanged => "Nothing new for",
-            Action::LeftClosed => "This commit was merged or declined in",
-        };
-        Ok(format!("{verb} {}", pull.url))
+        Ok(Some(self.0.publish(commit, &markdown::title(run), body).await?))
     }
+}
+
+/// What came of publishing, in a line.
+pub(crate) fn news(pull: Option<PullRequest>) -> String {
+    let Some(pull) = pull else {
+        return "There is no commit to propose, so GitHub was left as it is.".to_owned();
+    };
+    let verb = match pull.action {
+        Action::Opened => "Opened",
+        Action::Updated => "Updated",
+        Action::Unchanged => "Nothing new for",
+        Action::LeftClosed => "This commit was merged or declined in",
+    };
+    format!("{verb} {}", pull.url)
 }

@@ -20,7 +20,7 @@ pub(crate) struct Parts {
     pub(crate) transform: Arc<dyn Transform>,
     pub(crate) gate_runner: Arc<dyn GateRunner>,
     pub(crate) printer: Option<Arc<Printer>>,
-    watcher: Option<Arc<Watcher>>,
+    pub(crate) watcher: Option<Arc<Watcher>>,
 }
 
 impl Parts {

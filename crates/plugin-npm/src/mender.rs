@@ -4,10 +4,12 @@ mod clean;
 mod delivery;
 mod explain;
 mod records;
+mod reuse;
 mod scan;
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use npm_graph::Project;
 use vocab::RunId;
@@ -19,7 +21,7 @@ use crate::builder::Parts;
 use crate::options::{Goal, Options};
 use crate::project_files::SettingsFiles;
 use crate::subgraph::Subgraph;
-use crate::{Delivery, Error, Selection, adapter, snapshot, summary};
+use crate::{Activity, Delivery, Error, Selection, adapter, snapshot, summary};
 
 /// Scans and fixes projects, and keeps their runs. Get one from a [`Builder`](crate::Builder).
 ///
@@ -42,6 +44,9 @@ pub struct FixRequest {
     pub dry_run: bool,
     /// Where the changes that pass go.
     pub delivery: Delivery,
+    /// Whether to go on with the latest run of an equal request, and deliver its result again. A
+    /// new run starts all the same if the project or its findings have changed since.
+    pub reuse: bool,
 }
 
 impl FixRequest {
@@ -52,6 +57,7 @@ impl FixRequest {
             selection: Selection::default(),
             dry_run: false,
             delivery: Delivery::default(),
+            reuse: false,
         }
     }
 }
@@ -66,16 +72,31 @@ pub enum Fixed {
 }
 
 impl Mender {
+    /// The same runs and caches, with another [watcher](crate::Builder::watch).
+    #[must_use]
+    pub fn watched_by(&self, watcher: impl Fn(Activity<'_>) + Send + Sync + 'static) -> Self {
+        let mut mender = self.clone();
+        mender.parts.watcher = Some(Arc::new(watcher));
+        mender
+    }
+
     /// Clears as many of the selected findings as the gates allow.
     pub async fn fix(&self, request: &FixRequest) -> Result<Fixed, Error> {
         let root = npm_tools::find_root(&request.folder)?;
+        let case = self.case_of(&root, request)?;
+        if request.reuse
+            && let Some(run) = self.reusable(&case, &request.selection).await?
+        {
+            let delivered = self.deliver_again(&run).await;
+            return Ok(Fixed::Run(Box::new(conclude(&run, delivered).await?)));
+        }
         let project = npm_tools::read_project(&root, request.selection.manager)?;
         let scan = self.scan_project(&root, &project, &request.selection).await?;
         if scan.findings.is_empty() {
             return Ok(Fixed::Nothing(Box::new(scan)));
         }
         let new = self.new_run(&root, &project, Goal::Fix(request.selection.clone()), request)?;
-        Ok(Fixed::Run(Box::new(self.finish(self.engine.create(new).await?).await?)))
+        Ok(Fixed::Run(Box::new(self.finish(self.engine.create(new.case(case)).await?).await?)))
     }
 
     /// Removes all [unneeded overrides](Self::unneeded_overrides) through the gates, or none.
@@ -108,15 +129,7 @@ impl Mender {
     async fn finish(&self, run: Run) -> Result<report::Run, Error> {
         let run = adapter::drive(&self.parts, run).await?;
         let delivered = self.deliver(&run).await;
-        let summary = records::summary_of(&run).await?;
-        match (delivered, run.document(workflow::Document::Patch)) {
-            (Ok(()), _) => Ok(summary),
-            // Once the files are written, only the receipt is missing, and resuming adds it.
-            (Err(error @ Error::Workflow(_)), _) | (Err(error), None) => Err(error),
-            (Err(error), Some(patch)) => {
-                Err(Error::Undelivered { run: Box::new(summary), patch, source: Box::new(error) })
-            }
-        }
+        conclude(&run, delivered).await
     }
 
     /// Takes the snapshot, and refuses now whatever is sure to stop the run later.
@@ -167,5 +180,18 @@ impl Mender {
             date,
         };
         Ok(NewRun::of::<Subgraph>(root.to_string_lossy(), &options)?.attach(snapshot))
+    }
+}
+
+/// The result of a run that is at rest, given how its delivery went.
+async fn conclude(run: &Run, delivered: Result<(), Error>) -> Result<report::Run, Error> {
+    let summary = records::summary_of(run).await?;
+    match (delivered, run.document(workflow::Document::Patch)) {
+        (Ok(()), _) => Ok(summary),
+        // Once the files are written, only the receipt is missing, and resuming adds it.
+        (Err(error @ Error::Workflow(_)), _) | (Err(error), None) => Err(error),
+        (Err(error), Some(patch)) => {
+            Err(Error::Undelivered { run: Box::new(summary), patch, source: Box::new(error) })
+        }
     }
 }

@@ -1,5 +1,7 @@
 //! JSON for programs. These structs are the wire format: fields may be added, never changed.
 
+mod batch;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
@@ -8,6 +10,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use vocab::{ReasonId, RunId};
 
+pub use self::batch::batch;
 use crate::{
     Explanation, Listing, Phase, Receipt, Remedy, Run, RunState, Scan, Sighting, Unchecked, advice,
 };
@@ -337,6 +340,7 @@ pub fn schemas() -> Vec<(&'static str, String)> {
         ("clean", schema::<WireCleaned>()),
         ("scan", schema::<WireScan<'_>>()),
         ("run", schema::<WireRun<'_>>()),
+        ("batch", schema::<batch::WireBatch<'_>>()),
         ("runs", schema::<WireRuns<'_>>()),
         ("verify", schema::<WireVerification<'_>>()),
         ("why", schema::<WireWhy<'_>>()),

@@ -5,6 +5,7 @@
 //! which checks ran and how they ended.
 
 mod advice;
+mod batch;
 pub mod json;
 pub mod markdown;
 mod openvex;
@@ -15,6 +16,7 @@ pub mod text;
 mod why;
 mod words;
 
+pub use batch::{Batch, Ending, Standing};
 pub use openvex::openvex;
 pub use run::{
     Failure, Listing, Outcome, Phase, Reason, Receipt, Remaining, Run, RunState, Subject,

@@ -1,5 +1,6 @@
 //! Text for a terminal of 80 columns. It carries colour codes, and reads as well without them.
 
+mod batch;
 mod housekeeping;
 mod page;
 mod run;
@@ -7,6 +8,7 @@ mod scan;
 mod why;
 
 pub use crate::words::gate;
+pub use batch::{batch, standing};
 pub use housekeeping::{cleaned, synced};
 pub use run::{run, runs, verification};
 pub use scan::{nothing_to_fix, scan};

@@ -49,9 +49,9 @@ enum Omit {
 }
 
 impl FilterArgs {
-    pub(crate) fn selection(&self, project: &ProjectArgs) -> Selection {
+    pub(crate) fn selection(&self, manager: Option<Manager>) -> Selection {
         let mut selection = Selection::default();
-        selection.manager = project.manager;
+        selection.manager = manager;
         selection.only = self.only.iter().map(|name| name.trim().to_owned()).collect();
         selection.omit_dev = self.omit.is_some();
         selection.min_severity = self.min_severity.map(|level| match level {

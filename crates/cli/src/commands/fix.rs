@@ -10,7 +10,7 @@ use crate::exit::Exit;
 
 pub(super) async fn fix(context: &Context<'_>, args: &FixArgs) -> Result<Exit, Error> {
     let mut request = request(context, &args.project, &args.start.delivery)?;
-    request.selection = args.filter.selection(&args.project);
+    request.selection = args.filter.selection(args.project.manager);
     request.dry_run = args.dry_run;
     let proposal =
         args.start.pull_request.for_request(&context.mender, context.console, &request).await?;

@@ -11,7 +11,7 @@ use crate::exit::Exit;
 
 pub(super) async fn scan(context: &Context<'_>, args: &ScanArgs) -> Result<Exit, Error> {
     let folder = &args.project.dir;
-    let scan = context.mender.scan(folder, &args.filter.selection(&args.project)).await?;
+    let scan = context.mender.scan(folder, &args.filter.selection(args.project.manager)).await?;
     if context.format == Format::Sarif {
         let lockfile = context.mender.root_of(folder)?.join(&scan.subject.lockfile);
         let sarif = report::sarif(&scan, &in_repository(&lockfile).to_string_lossy());

@@ -1,6 +1,7 @@
 //! The real binary, end to end.
 
 mod advisories;
+mod batch;
 mod crash;
 mod delivery;
 mod fix;

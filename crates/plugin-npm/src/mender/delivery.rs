@@ -18,14 +18,19 @@ use crate::{Activity, Delivery, Error};
 impl Mender {
     /// Delivers the last row of a run that is at rest, unless that has been done.
     pub(crate) async fn deliver(&self, run: &Run) -> Result<(), Error> {
+        // A printed patch is the run's result, and is given again with it.
+        if run.is_finished() && run.options::<Subgraph>()?.delivery != Delivery::Print {
+            return Ok(());
+        }
+        self.deliver_again(run).await
+    }
+
+    /// The same even if it has a receipt, since what it delivered may have been removed.
+    pub(super) async fn deliver_again(&self, run: &Run) -> Result<(), Error> {
         if run.state().kind() == StateKind::FailedUnrecoverable {
             return Ok(());
         }
         let options = run.options::<Subgraph>()?;
-        // A printed patch is the run's result, and is given again with it.
-        if run.is_finished() && options.delivery != Delivery::Print {
-            return Ok(());
-        }
         let history = run.history::<Subgraph>().await?;
         let Some(patch) = Progress::after(&history).passed else {
             return Ok(run.finish(&Receipt::Nothing).await?);

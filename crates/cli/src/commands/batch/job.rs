@@ -1,0 +1,118 @@
+//! The work on one repository of a batch. Whatever goes wrong in it is its result.
+
+use std::env;
+use std::path::Path;
+use std::sync::Arc;
+
+use forge::Origin;
+use plugin_npm::{Delivery, FixRequest, Fixed, Mender};
+use report::{Ending, Scan, Sighting};
+use vocab::Hint as _;
+
+use super::list::Entry;
+use crate::args::BatchArgs;
+use crate::commands::Context;
+use crate::console::Console;
+use crate::error::Error;
+
+pub(super) struct Job {
+    mender: Mender,
+    console: Console,
+    args: Arc<BatchArgs>,
+    origin: Origin,
+    /// The names after `--only` that mean something here.
+    known: Vec<String>,
+    /// What a failure leaves unfixed.
+    findings: Vec<Sighting>,
+}
+
+impl Job {
+    pub(super) fn new(context: &Context<'_>, args: &Arc<BatchArgs>, entry: Entry) -> Self {
+        let console = context.console.about(&entry.name);
+        let watcher = console.clone();
+        Self {
+            mender: context.mender.watched_by(move |activity| watcher.show(activity)),
+            console,
+            args: Arc::clone(args),
+            origin: entry.origin,
+            known: Vec::new(),
+            findings: Vec::new(),
+        }
+    }
+
+    /// How it ended, and which of the names after `--only` it knew.
+    pub(super) async fn run(mut self) -> (Ending, Vec<String>) {
+        let ending = Box::pin(self.check_out_and_fix()).await.unwrap_or_else(|error| {
+            Ending::Failed { problem: error.message(), hint: error.hint(), findings: self.findings }
+        });
+        (ending, self.known)
+    }
+
+    async fn check_out_and_fix(&mut self) -> Result<Ending, Error> {
+        match self.origin.clone() {
+            Origin::Folder(folder) => self.fix(&folder).await,
+            Origin::Url(url) => {
+                self.console.status("Fetching");
+                let environment: Vec<_> = env::vars_os().collect();
+                let base = self.args.start.pull_request.base();
+                let clone = url.check_out(&self.mender.clones_dir(), base, environment).await?;
+                self.fix(clone.path()).await
+            }
+        }
+    }
+
+    async fn fix(&mut self, folder: &Path) -> Result<Ending, Error> {
+        let mut request = FixRequest::new(folder);
+        request.selection = self.args.filter.selection(self.args.manager);
+        request.dry_run = self.args.dry_run;
+        request.delivery = self.delivery()?;
+        request.reuse = !self.args.restart;
+
+        let is_narrowed = !request.selection.only.is_empty();
+        let scan = self.scan(&mut request).await?;
+        self.known.clone_from(&request.selection.only);
+        if is_narrowed && self.known.is_empty() {
+            return Ok(Ending::Unaffected(scan.unchecked));
+        }
+        self.findings = scan.findings;
+        let pull_request = &self.args.start.pull_request;
+        let proposal = if self.findings.is_empty() {
+            None
+        } else {
+            pull_request.for_request(&self.mender, &self.console, &request).await?
+        };
+        let run = match self.mender.fix(&request).await? {
+            Fixed::Nothing(scan) => return Ok(Ending::Unaffected(scan.unchecked)),
+            Fixed::Run(run) => run,
+        };
+        let pull = match proposal {
+            Some(proposal) => proposal.publish(&self.console, &run).await?,
+            None => None,
+        };
+        Ok(Ending::Delivered { run, pull_request: pull.map(|pull| pull.url.into()) })
+    }
+
+    /// Scans, and drops from `request` the names that this repository lacks, as most do.
+    async fn scan(&self, request: &mut FixRequest) -> Result<Scan, Error> {
+        self.console.status("Scanning");
+        loop {
+            match self.mender.scan(&request.folder, &request.selection).await {
+                Err(plugin_npm::Error::UnknownName(unknown)) => {
+                    request.selection.only.retain(|name| *name != unknown);
+                }
+                scanned => return Ok(scanned?),
+            }
+        }
+    }
+
+    fn delivery(&self) -> Result<Delivery, Error> {
+        Ok(match (self.args.start.delivery.delivery(), &self.origin) {
+            (Delivery::File(folder), origin) => {
+                Delivery::File(std::path::absolute(folder)?.join(origin.slug() + ".diff"))
+            }
+            // Nobody works in a clone, and the next batch resets it.
+            (Delivery::WorkingTree, Origin::Url(_)) => Delivery::RunFolder,
+            (delivery, _) => delivery,
+        })
+    }
+}
