@@ -18,6 +18,10 @@ pub(super) fn check_entries(before: &Graph, after: &Graph) -> Vec<Violation> {
             relatives.entry(&package.name).or_default().push(old);
         }
     }
+    let tarballs: BTreeMap<_, _> = (before.nodes.iter())
+        .filter(|(id, _)| matches!(id, NodeId::Registry(_)))
+        .flat_map(|(id, old)| tarball(old).map(move |sign| (sign, id)))
+        .collect();
     let hosts: BTreeSet<_> = relatives.values().flatten().map(|node| host(node)).collect();
     for (id, new) in &after.nodes {
         let NodeId::Registry(package) = id else { continue };
@@ -32,8 +36,18 @@ pub(super) fn check_entries(before: &Graph, after: &Graph) -> Vec<Violation> {
         };
         violations.extend((!keeps_host).then(|| Violation::HostChanged(id.clone())));
         violations.extend((!keeps_hash).then(|| Violation::IntegrityLost(id.clone())));
+        if !before.nodes.contains_key(id)
+            && let Some(&old) = tarball(new).find_map(|sign| tarballs.get(sign))
+        {
+            violations.push(Violation::Relabelled { new: id.clone(), old: old.clone() });
+        }
     }
     violations
+}
+
+/// What decides the bytes that are installed, whatever version the entry states.
+fn tarball(node: &Node) -> impl Iterator<Item = &str> {
+    node.integrity.as_deref().into_iter().chain(node.resolved.as_deref())
 }
 
 /// The scheme and host of the entry's address, without credentials.

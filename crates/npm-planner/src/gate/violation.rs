@@ -81,6 +81,14 @@ pub enum Violation {
     /// An entry's hash changed, or it has none where it had one.
     #[error("the integrity hash of {0} was changed or lost")]
     IntegrityLost(NodeId),
+    /// A new release has the address or hash of an old one, which is what would be installed.
+    #[error("{new} has the tarball of {old}")]
+    Relabelled {
+        /// What the entry claims to be.
+        new: NodeId,
+        /// What it is.
+        old: NodeId,
+    },
     /// A release that the project patches is gone, or no longer patched.
     #[error("the project's patch of {0} was lost")]
     PatchLost(NodeId),

@@ -74,9 +74,10 @@ fn the_format_is_kept() {
 
 #[test]
 fn an_entry_keeps_its_host_hash_and_patch() {
+    const RELABELLED: &str = "b@1.0.1 has the tarball of b@1.0.0";
     type Damage = fn(&mut Node);
     let elsewhere: Damage = |it| it.resolved = Some("https://other.test/x.tgz".into());
-    let cases: [(&str, Damage, &str); 9] = [
+    let cases: [(&str, Damage, &str); 11] = [
         ("c@1.0.0", |it| it.resolved = Some("https://me:pw@mirror.test/y.tgz".into()), ""),
         ("c@1.0.0", |it| it.integrity = Some("sha512-b".into()), ""),
         ("c@1.0.0", elsewhere, "c@1.0.0 is no longer downloaded from the same registry"),
@@ -93,13 +94,15 @@ fn an_entry_keeps_its_host_hash_and_patch() {
         ),
         ("c@1.0.0", |it| it.integrity = None, "the integrity hash of c@1.0.0 was changed or lost"),
         ("b@1.0.1", |it| it.integrity = None, "the integrity hash of b@1.0.1 was changed or lost"),
+        ("b@1.0.1", |it| it.integrity = Some("sha1-b@1.0.0".into()), RELABELLED),
+        ("b@1.0.1", |it| it.resolved = Some("https://mirror.test/b@1.0.0".into()), RELABELLED),
         ("c@1.0.0", |it| it.patched = false, "the project's patch of c@1.0.0 was lost"),
     ];
     let mirrored = |text: &str| {
         let mut scenario = Scenario::new(&text.replace("*c@1.0.0", "*c@1.0.0 patched"));
-        for node in scenario.project.graph.nodes.values_mut() {
-            node.resolved = Some("https://mirror.test/x.tgz".into());
-            node.integrity = Some("sha1-a".into());
+        for (id, node) in &mut scenario.project.graph.nodes {
+            node.resolved = Some(format!("https://mirror.test/{id}").into());
+            node.integrity = Some(format!("sha1-{id}").into());
         }
         scenario
     };

@@ -5,7 +5,7 @@
 use std::path::Path;
 
 use model::{FindingKey, Move};
-use npm_graph::{Blueprint, Graph, Node, NodeId, Project};
+use npm_graph::{Blueprint, Project};
 use npm_planner::{Draft, Rescan, check_formatting, check_lockfile, draft, rescan};
 use npm_tools::{LockError, Locker};
 use report::{Phase, Sighting};
@@ -68,9 +68,6 @@ impl Workbench {
         if let Some(violation) = violations.first() {
             return Ok(Err(Refused::because(violation)));
         }
-        if let Some((new, old)) = relabelled(&before.graph, &after.graph) {
-            return Ok(Err(Refused::because(format_args!("{new} has the tarball of {old}"))));
-        }
 
         let advisories = &self.library.lock().await.advisories;
         let (mut old, new) = (sightings(before, advisories), sightings(&after, advisories));
@@ -130,18 +127,4 @@ impl Workbench {
         let path = path.as_path();
         path == Path::new(self.project.lockfile) || path.ends_with("package.json")
     }
-}
-
-/// A new release with the address or hash of the one that it replaces, which would be installed.
-fn relabelled<'a>(before: &'a Graph, after: &'a Graph) -> Option<(&'a NodeId, &'a NodeId)> {
-    let shares_tarball = |old: &Node, new: &Node| {
-        (new.integrity.is_some() && new.integrity == old.integrity)
-            || (new.resolved.is_some() && new.resolved == old.resolved)
-    };
-    let is_release = |id: &NodeId| matches!(id, NodeId::Registry(_));
-    let added = after.nodes.iter().filter(|(id, _)| !before.nodes.contains_key(id));
-    added.filter(|(id, _)| is_release(id)).find_map(|(id, new)| {
-        let mut earlier = before.nodes.iter().filter(|(id, _)| is_release(id));
-        Some((id, earlier.find(|(_, old)| shares_tarball(old, new))?.0))
-    })
 }
