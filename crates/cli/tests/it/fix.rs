@@ -1,6 +1,6 @@
 //! The main job, with every manager.
 
-use testkit::{TempProject, Tool, advisory, json, package};
+use testkit::{Machine, Registry, TempProject, Tool, advisory, json, package};
 
 use crate::world::{Story, World, moves, remaining, rows, tested};
 
@@ -96,4 +96,36 @@ fn a_start_in_a_workspace_member_fixes_the_project_and_runs_the_members_tests() 
     let run = world.json(&["fix", "packages/it's"], 0);
     assert_eq!(moves(&run), ["leaf 1.0.0 1.0.2 relock"]);
     assert!(rows(&run["gates"], &["gate", "status"]).contains(&"test passed".to_owned()));
+}
+
+#[test]
+fn an_installed_tree_costs_no_other_platform_its_package() {
+    let native = |version: &str| {
+        let tool = package(&format!("tool@{version}")).optional(&format!("tool-sunos@{version}"));
+        [tool, package(&format!("tool-sunos@{version}")).platform("sunos", "x64")]
+    };
+    let story = Story {
+        root: tested(package("app@1.0.0").dep("tool@^1.0.0")),
+        locked: native("1.0.0").into(),
+        later: native("1.0.1").into(),
+        advisories: vec![advisory("GHSA-aaaa", "tool").fixed("1.0.1")],
+    };
+    let world = World::new(Tool::Npm, story);
+    world.machine.install_frozen(world.project.path());
+    world.json(&["fix"], 0);
+    assert!(world.project.read("package-lock.json").contains("tool-sunos-1.0.1.tgz"));
+}
+
+#[test]
+fn a_lockfile_from_a_mirror_stays_on_that_mirror() {
+    for tool in [Tool::Npm, Tool::Yarn1] {
+        let mut world = World::new(tool, Story::two_fixes());
+        let Story { locked, later, .. } = Story::two_fixes();
+        let other = Registry::start(locked.into_iter().chain(later));
+        world.machine = Machine::new(tool, &other);
+        world.json(&["fix"], 0);
+        let lockfile = world.project.read(tool.lockfile());
+        assert!(lockfile.contains(&format!("{}leaf/-/leaf-1.0.2.tgz", world.registry.url())));
+        assert!(!lockfile.contains(&other.url()), "{lockfile}");
+    }
 }
