@@ -8,6 +8,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use serde_json::{Map, Value, json};
+use testkit::{Package, package};
 
 pub(super) const AFFECTED_ONE_IN: usize = 100;
 const LAYERS: usize = 30;
@@ -41,6 +42,16 @@ impl Shape {
         fs_err::create_dir(folder)?;
         fs_err::write(folder.join("package.json"), format!("{manifest:#}"))?;
         Ok(fs_err::write(folder.join(name), text)?)
+    }
+
+    /// Every locked release, and one without the flaw for each that is affected.
+    pub(super) fn releases(self, packages: usize) -> impl Iterator<Item = Package> {
+        let locked = (0..packages).map(|number| (number, "1.0.0"));
+        let fixed = (0..packages).step_by(AFFECTED_ONE_IN).map(|number| (number, "1.0.1"));
+        locked.chain(fixed).map(move |(number, version)| {
+            let dependencies = ranges(self.dependencies_of(number, packages));
+            package(&format!("{}@{version}", name(number))).field("dependencies", dependencies)
+        })
     }
 
     fn dependencies_of(self, package: usize, packages: usize) -> impl Iterator<Item = usize> {
