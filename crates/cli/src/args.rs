@@ -1,6 +1,7 @@
 //! The command line, as declared to clap. Doc comments here are the help text.
 
 mod groups;
+mod model;
 mod values;
 
 use std::num::NonZeroUsize;
@@ -13,6 +14,7 @@ use plugin_npm::Permission;
 use url::Url;
 
 pub(crate) use self::groups::{DeliveryArgs, FilterArgs, PolicyArgs, ProjectArgs};
+use self::model::ModelArgs;
 use crate::pull_request::PullRequestArgs;
 
 /// Removes known vulnerabilities from a JavaScript project, with the smallest change that passes
@@ -227,6 +229,8 @@ pub(crate) struct StartArgs {
     pub(crate) pull_request: PullRequestArgs,
     #[command(flatten)]
     pub(crate) policy: PolicyArgs,
+    #[command(flatten)]
+    pub(crate) model: ModelArgs,
 }
 
 #[derive(Debug, Args)]

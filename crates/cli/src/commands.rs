@@ -8,7 +8,7 @@ mod manual;
 mod runs;
 
 use clap::ValueEnum as _;
-use plugin_npm::{Mender, Policy};
+use plugin_npm::Mender;
 use report::{json, markdown, text};
 
 use crate::args::{AdvisoriesCommand, Cli, Command, Format};
@@ -28,13 +28,13 @@ struct Context<'a> {
 pub(crate) async fn run(cli: Cli, console: &Console) -> Result<Exit, Error> {
     let Cli { command, global } = cli;
     check_format(&command, global.format)?;
-    let policy = match &command {
-        Command::Fix(args) => args.start.policy.policy(),
-        Command::Batch(args) => args.start.policy.policy(),
-        Command::Overrides(args) => args.start.policy.policy(),
-        _ => Policy::default(),
+    let start = match &command {
+        Command::Fix(args) => Some(&args.start),
+        Command::Batch(args) => Some(&args.start),
+        Command::Overrides(args) => Some(&args.start),
+        _ => None,
     };
-    let mender = setup::mender(&global, policy, console)?;
+    let mender = setup::mender(&global, start, console)?;
     let context = &Context { mender, console, format: global.format };
     match command {
         Command::Scan(args) => inspect::scan(context, &args).await,

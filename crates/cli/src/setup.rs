@@ -4,23 +4,30 @@ use std::env;
 use std::path::PathBuf;
 
 use etcetera::BaseStrategy;
-use plugin_npm::{Builder, Mender, Policy, SutConfig};
+use plugin_npm::{Builder, Mender, SutConfig};
 
-use crate::args::{Format, Global};
+use crate::args::{Format, Global, StartArgs};
 use crate::console::Console;
 use crate::error::Error;
 
-pub(crate) fn mender(global: &Global, policy: Policy, console: &Console) -> Result<Mender, Error> {
+pub(crate) fn mender(
+    global: &Global,
+    start: Option<&StartArgs>,
+    console: &Console,
+) -> Result<Mender, Error> {
     let state = folder(global.state_dir.as_ref(), |it| it.state_dir().unwrap_or(it.data_dir()))?;
     let cache = folder(global.cache_dir.as_ref(), BaseStrategy::cache_dir)?;
     let mut config = SutConfig::new(state, cache);
     config.advisories.clone_from(&global.advisories);
     config.osv_url = global.osv_url.clone();
     config.offline = global.offline;
-    config.policy = policy;
     config.environment = env::vars_os()
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
         .collect();
+    if let Some(start) = start {
+        config.policy = start.policy.policy();
+        start.model.configure(&mut config)?;
+    }
 
     let (watcher, printer, format) = (console.clone(), console.clone(), global.format);
     let builder = Builder::new(config).watch(move |activity| watcher.show(activity));

@@ -1,6 +1,7 @@
 //! A client for npm registries, with a cache on disk.
 
 mod cache;
+mod contents;
 mod manifest;
 mod summary;
 mod wire;

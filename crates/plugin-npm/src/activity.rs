@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use model::Gate;
+use model::{Gate, PackageName};
 use vocab::RunId;
 
 /// Something that has begun or ended. It displays as one line.
@@ -17,6 +17,8 @@ pub enum Activity<'a> {
     Locking(Trial),
     /// One of the project's checks is running.
     Checking(Gate, Trial),
+    /// A model or a cassette is being asked for the edits that an upgrade of this package needs.
+    Repairing(&'a PackageName),
     /// The patch has been written into the working tree.
     WroteTree,
     /// A command ended.
@@ -54,6 +56,7 @@ impl fmt::Display for Activity<'_> {
             Self::Checking(gate, trial) => {
                 write!(f, "Running the {} check {trial}", report::text::gate(*gate))
             }
+            Self::Repairing(package) => write!(f, "Asking for edits to the uses of {package}"),
             Self::WroteTree => f.write_str("Wrote the working tree"),
             Self::Ran { command, .. } => write!(f, "Ran {}", vocab::plain_line(command)),
         }

@@ -52,7 +52,11 @@ impl LocalSut {
             &config.cassette_id,
             config.embedding_model_digest,
         );
-        let behaviour = serde_json::to_vec(&behaviour).map_err(workflow::Error::Unstorable)?;
+        let behaviour = match config.repair_options() {
+            Some(repair) => serde_json::to_vec(&(behaviour, repair.behaviour()?)),
+            None => serde_json::to_vec(&behaviour),
+        };
+        let behaviour = behaviour.map_err(workflow::Error::Unstorable)?;
         Ok(Self { mender, digest: SutDigest::of(&behaviour) })
     }
 
@@ -138,7 +142,8 @@ impl LocalSut {
         let published = Document::ALL.into_iter().filter(|it| run.document(*it).is_some());
         let evidence = published.filter_map(|document| document.file_name().parse().ok());
         let progress = Progress::after(&run.history::<Subgraph>().await?);
-        Ok(result.with_gates(gate_summary(&progress)).with_evidence(evidence))
+        let result = result.with_gates(gate_summary(&progress)).with_cost(progress.repairs.cost());
+        Ok(result.with_evidence(evidence))
     }
 
     fn failed(&self, case: &VulnRemediationCase, reason: &'static str) -> VulnRemediationResult {

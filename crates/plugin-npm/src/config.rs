@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use url::Url;
 use vocab::{CassetteId, Digest};
 
-use crate::Policy;
+use crate::{Policy, RepairConfig};
 
 /// Plain data: start from [`SutConfig::new`] and set fields. Text parses into each field's type.
 ///
@@ -35,10 +35,12 @@ pub struct SutConfig {
     pub policy: Policy,
     /// The date that new runs and approvals pin. Without one, it is the present.
     pub date: Option<Timestamp>,
-    /// The cassette that every case must name.
+    /// The cassette that every case must name. It picks one of [`RepairConfig::cassettes`].
     pub cassette_id: CassetteId,
     /// The digest of the embedding model, which is part of the system's digest.
     pub embedding_model_digest: Option<Digest>,
+    /// The model, if any, that edits call sites after a breaking upgrade in new runs.
+    pub repair: RepairConfig,
 }
 
 impl SutConfig {
@@ -58,13 +60,14 @@ impl SutConfig {
             date: None,
             cassette_id: "none".parse().expect("a constant id"),
             embedding_model_digest: None,
+            repair: RepairConfig::default(),
         }
     }
 
     /// Runs store paths and package managers work in other folders, so none may be relative.
     pub(crate) fn with_absolute_paths(mut self) -> std::io::Result<Self> {
         let folders = [&mut self.fixtures_root, &mut self.state_dir, &mut self.cache_dir];
-        for path in folders.into_iter().chain(&mut self.advisories) {
+        for path in folders.into_iter().chain(&mut self.advisories).chain(self.repair.paths()) {
             *path = std::path::absolute(&*path)?;
         }
         Ok(self)

@@ -18,6 +18,9 @@ pub enum Error {
     /// A snapshot, a copy or a branch.
     #[error(transparent)]
     Worktree(#[from] worktree::Error),
+    /// A model, a cassette or the store of solved examples.
+    #[error(transparent)]
+    Repair(#[from] repair::Error),
     /// A run's record.
     #[error(transparent)]
     Workflow(#[from] workflow::Error),
@@ -67,6 +70,7 @@ impl Hint for Error {
             Self::Tools(error) => error.hint(),
             Self::Advisories(error) => error.hint(),
             Self::Worktree(error) => error.hint(),
+            Self::Repair(error) => error.hint(),
             Self::Workflow(error) => error.hint(),
             Self::Sandbox(error) => error.hint(),
             Self::Io(_) => Some(

@@ -8,6 +8,7 @@ use worktree::Changes;
 use crate::checks::CHECKS;
 use crate::isolate::Search;
 use crate::progress::{Progress, Work};
+use crate::repairing::with_edits;
 use crate::slots::Ruling;
 use crate::workbench::{Refused, Tried};
 use crate::{Attempt, Error, Permission, Trial, Verdict};
@@ -100,7 +101,10 @@ async fn probe(
     let changes = match trial {
         Trial::Plan => Ok(attempt.changes.clone()),
         Trial::Baseline => Ok(Changes::default()),
-        Trial::Probe { .. } => bench.lock(work, trial).await?.map(|locked| locked.changes),
+        Trial::Probe { .. } => {
+            let locked = bench.lock(work, trial).await?;
+            locked.map(|locked| with_edits(locked, &work.edited, &bench.snapshot).changes)
+        }
     };
     let tried = match changes {
         Ok(changes) => bench.try_checks(&changes, trial, last, tolerated).await?,

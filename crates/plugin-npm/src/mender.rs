@@ -142,6 +142,8 @@ impl Mender {
     ) -> Result<NewRun, Error> {
         let config = &self.parts.config;
         let date = config.now();
+        let repair = config.repair_options();
+        repair.iter().try_for_each(|repair| repair.check(config))?;
         let snapshot = snapshot::capture(config, root, project)?;
         let settings = SettingsFiles::read(root)?;
         settings.parse(date)?;
@@ -178,6 +180,7 @@ impl Mender {
             delivery,
             policy: config.policy.clone(),
             date,
+            repair,
         };
         Ok(NewRun::of::<Subgraph>(root.to_string_lossy(), &options)?.attach(snapshot))
     }

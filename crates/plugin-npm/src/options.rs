@@ -10,6 +10,7 @@ use vocab::Digest;
 use workflow::Approval;
 
 use crate::project_files::SettingsFiles;
+use crate::repairing::RepairOptions;
 use crate::{Permission, Policy, Selection};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -30,6 +31,8 @@ pub(crate) struct Options {
     pub(crate) delivery: Delivery,
     pub(crate) policy: Policy,
     pub(crate) date: Timestamp,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) repair: Option<RepairOptions>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -12,6 +12,7 @@ use vocab::Digest;
 use workflow::Entry;
 
 use crate::Policy;
+use crate::repairing::{Edited, Repairs};
 
 /// How often the manager may refuse a finding's fixes before the finding is set aside.
 const MAX_REFUSALS: usize = 3;
@@ -43,6 +44,8 @@ pub(crate) struct Progress {
     pub(crate) halt: Option<Halt>,
     pub(crate) unprotected: Vec<String>,
     pub(crate) time: BTreeMap<Phase, Duration>,
+    #[serde(default, skip_serializing_if = "Repairs::is_empty")]
+    pub(crate) repairs: Repairs,
 }
 
 /// A change to the project, before a package manager has written it.
@@ -51,6 +54,9 @@ pub(crate) struct Work {
     pub(crate) fixes: Vec<Fix>,
     /// The selectors of overrides to remove.
     pub(crate) prune: Vec<String>,
+    /// What a model wrote for the breaking ones among the fixes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) edited: Vec<Edited>,
 }
 
 /// A fix that the manager refused, or that failed a gate.
@@ -74,6 +80,8 @@ pub(crate) struct Patch {
     /// Each finding that stays, with where it now stands.
     pub(crate) remaining: Vec<(FindingKey, Sighting)>,
     pub(crate) gates: Vec<GateOutcome>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) edited: Vec<Edited>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -99,6 +107,7 @@ impl Progress {
         if history.last().is_some_and(|entry| entry.approval().is_some()) {
             progress.setbacks.clear();
             progress.failures.clear();
+            progress.repairs.forget_failures();
             progress.halt = None;
         }
         progress
@@ -127,6 +136,7 @@ impl Progress {
     /// Whether an earlier attempt blamed a fix for any of the findings that `fix` clears.
     pub(crate) fn is_suspect(&self, fix: &Fix) -> bool {
         fix.clears().iter().flat_map(|key| self.setbacks_of(key)).any(|it| !it.is_refusal())
+            || self.work.edited.iter().any(|edited| edited.is_for(std::slice::from_ref(fix)))
     }
 
     /// Records which targets are left. What went wrong with a fix outranks the planner's reason.
@@ -169,11 +179,10 @@ impl Work {
         self.fixes.is_empty() && self.prune.is_empty()
     }
 
-    /// The fixes at `indices`, which ascend.
+    /// The fixes at `indices`, which ascend, with their edits.
     pub(crate) fn part(&self, indices: &[usize]) -> Self {
-        Self {
-            fixes: indices.iter().map(|&at| self.fixes[at].clone()).collect(),
-            prune: Vec::new(),
-        }
+        let fixes: Vec<_> = indices.iter().map(|&at| self.fixes[at].clone()).collect();
+        let edited = self.edited.iter().filter(|edited| edited.is_for(&fixes)).cloned().collect();
+        Self { fixes, prune: Vec::new(), edited }
     }
 }

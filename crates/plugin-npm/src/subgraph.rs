@@ -61,7 +61,7 @@ impl TaskClass for Subgraph {
             Node::Plan { .. } => nodes::plan::run(bench, &step, &mut progress).await,
             Node::Apply { .. } => nodes::transform::run(bench, &step, &mut progress).await,
             Node::Gate { .. } => nodes::gate::run(bench, &step, &mut progress).await,
-            Node::Triage { .. } => Ok(nodes::triage::run(&bench.terms.policy, &mut progress)),
+            Node::Triage { .. } => nodes::triage::run(bench, &step, &mut progress).await,
         };
         let signal = match signal {
             Err(Error::Tools(npm_tools::Error::NeedsProjectHooks(_))) => {
@@ -73,6 +73,7 @@ impl TaskClass for Subgraph {
         let advisories = bench.advisories_used().await?;
         progress.advisories = Some(advisories.digest());
         bench.stopwatch.settle(start.elapsed(), &mut progress.time);
-        Ok(edges::follow(&step, signal, progress).await?.attach(advisories))
+        let transition = edges::follow(&step, signal, progress).await?.attach(advisories);
+        Ok(bench.take_exchanges().await.into_iter().fold(transition, Transition::attach))
     }
 }

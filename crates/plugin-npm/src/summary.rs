@@ -62,6 +62,7 @@ fn outcome(progress: &Progress, state: RunState) -> Outcome {
         unchecked: progress.unchecked.clone(),
         unprotected: progress.unprotected.clone(),
         time: progress.time.clone(),
+        repair: progress.repairs.report(passed.map_or(&[], |patch| &patch.edited)),
         ..Outcome::default()
     };
     if let Some(patch) = passed.cloned() {

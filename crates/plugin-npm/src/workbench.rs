@@ -2,6 +2,7 @@
 //!
 //! All of it is rebuilt from the run's record, so a resumed run has the same bench.
 
+mod asking;
 mod locking;
 mod stopwatch;
 mod trying;
@@ -27,6 +28,7 @@ use crate::builder::Parts;
 use crate::library::Library;
 use crate::options::{Options, Terms};
 use crate::project_files::ProjectSettings;
+use crate::repairing::RepairOptions;
 use crate::sightings::locked_names;
 use crate::snapshot::SnapshotFiles;
 use crate::{Activity, Error, SutConfig};
@@ -46,6 +48,8 @@ pub(crate) struct Workbench {
     root: PathBuf,
     scratch: PathBuf,
     library: Mutex<Library>,
+    /// The exchanges of the current step, which its row will name.
+    exchanges: Mutex<Vec<Blob>>,
     // Each of these may start a process or use the network, so it waits until it is needed.
     node: OnceCell<Node>,
     registry: OnceCell<Registry>,
@@ -77,6 +81,10 @@ impl Workbench {
         };
         let mut config = SutConfig::clone(&parts.config);
         config.offline |= options.offline;
+        // Neither `--env` nor a `${NAME}` in the project's `.npmrc` can then pass the key on.
+        if let Some(model) = options.repair.as_ref().and_then(RepairOptions::model) {
+            config.environment.remove(model.api().key_variable());
+        }
         let host = config.confining_host(&terms.policy, &root)?;
         Ok(Self {
             parts: parts.clone(),
@@ -85,6 +93,7 @@ impl Workbench {
             config: Config::read(&host, &root, project.format)?,
             scratch: run.scratch()?,
             library: Mutex::new(Library::new(advisories)),
+            exchanges: Mutex::default(),
             stopwatch: Stopwatch::default(),
             node: OnceCell::new(),
             registry: OnceCell::new(),

@@ -142,6 +142,7 @@ impl Batch {
             .collect();
         let warnings = (words::malware_warning(outcome).into_iter())
             .chain(words::checks(&gaps))
+            .chain(crate::repair::model_edits(outcome))
             .chain(words::unprotected(&outcome.unprotected))
             .chain(words::unchecked(&outcome.unchecked));
         Repository {

@@ -142,6 +142,9 @@ struct WireRun<'a> {
     /// Seconds, by phase.
     #[schemars(with = "BTreeMap<String, f64>")]
     time: BTreeMap<Phase, f64>,
+    /// Present only if a breaking upgrade called for a model.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    repair: Option<&'a crate::Repair>,
 }
 
 /// The lack of a run, when nothing was targeted.
@@ -176,6 +179,7 @@ pub fn run(run: &Run) -> String {
         not_checked: &outcome.unchecked,
         unprotected: &outcome.unprotected,
         time: outcome.time.iter().map(|(phase, spent)| (*phase, spent.as_secs_f64())).collect(),
+        repair: outcome.repair.as_ref(),
     })
 }
 

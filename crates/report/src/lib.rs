@@ -9,6 +9,7 @@ mod batch;
 pub mod json;
 pub mod markdown;
 mod openvex;
+mod repair;
 mod run;
 mod sarif;
 mod scan;
@@ -18,6 +19,7 @@ mod words;
 
 pub use batch::{Batch, Ending, Standing};
 pub use openvex::openvex;
+pub use repair::{Repair, Unrepaired};
 pub use run::{
     Failure, Listing, Outcome, Phase, Reason, Receipt, Remaining, Run, RunState, Subject,
 };

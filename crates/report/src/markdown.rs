@@ -44,6 +44,7 @@ pub fn report(run: &Run) -> String {
     if !outcome.pruned.is_empty() {
         document.heading(2, "Overrides removed").bullets(outcome.pruned.iter().map(|s| code(s)));
     }
+    repair(&mut document, run);
     checks(&mut document, run);
     left(&mut document, run);
     if let Some(unchecked) = words::unchecked(&outcome.unchecked) {
@@ -90,6 +91,20 @@ fn change_row(change: &Change<'_>) -> [String; 6] {
 fn advisory(finding: &Finding) -> String {
     let id = &finding.key.advisory;
     format!("[{}]({}) {}", escaped(id.as_str()), words::advisory_url(id), words::rating(finding))
+}
+
+fn repair(document: &mut Document, run: &Run) {
+    let Some(repair) = &run.outcome.repair else { return };
+    if repair.edited.is_empty() {
+        document.heading(2, "Repair");
+    } else {
+        document.heading(2, "Model-written edits");
+        document.paragraph("**A model wrote the changes to these files. Review them.**");
+        document.bullets(repair.edited.iter().map(|file| code(file)));
+    }
+    for sentence in repair.account() {
+        document.paragraph(&escaped(&sentence));
+    }
 }
 
 fn checks(document: &mut Document, run: &Run) {

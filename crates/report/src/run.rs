@@ -97,6 +97,8 @@ pub enum Phase {
     Installing,
     /// The project's build, type check and tests.
     Checking,
+    /// Asking a model for edits.
+    Repairing,
     /// Everything else: planning, copying, comparing and recording.
     Own,
 }
@@ -126,6 +128,8 @@ pub struct Outcome {
     pub unprotected: Vec<String>,
     /// Where the time went.
     pub time: BTreeMap<Phase, Duration>,
+    /// What a model was asked and wrote, if a breaking upgrade called for one.
+    pub repair: Option<crate::Repair>,
 }
 
 /// Where a patch went.

@@ -7,6 +7,7 @@ mod run;
 mod scan;
 mod why;
 
+pub use crate::repair::model_edits;
 pub use crate::words::gate;
 pub use batch::{batch, standing};
 pub use housekeeping::{cleaned, synced};

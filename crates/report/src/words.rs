@@ -104,6 +104,7 @@ pub(crate) fn time(time: &BTreeMap<Phase, Duration>) -> Option<String> {
             Phase::Locking => "locking",
             Phase::Installing => "installing",
             Phase::Checking => "in the project's checks",
+            Phase::Repairing => "asking the model",
             Phase::Own => "in lockmend",
         };
         format!("{:.1} s {phase}", spent.as_secs_f64())

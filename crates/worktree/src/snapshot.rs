@@ -73,6 +73,14 @@ impl Snapshot {
         self.entries.keys()
     }
 
+    /// Every file that is stored as it is on disk, in order: no link, and none that was filtered.
+    pub fn plain_files(&self) -> impl Iterator<Item = (&RelativePath, &[u8])> {
+        self.entries.iter().filter_map(|(path, entry)| match entry {
+            Entry::File(file) if !file.filtered => Some((path, &*file.bytes)),
+            _ => None,
+        })
+    }
+
     /// The commit that was checked out, if the project is in a repository that has one.
     pub fn base_commit(&self) -> Option<&ObjectId> {
         self.base.as_ref().map(|base| &base.commit)

@@ -11,6 +11,7 @@ mod doubles;
 mod e2e;
 mod failures;
 mod made_up;
+mod repair;
 mod review;
 mod routes;
 mod scene;

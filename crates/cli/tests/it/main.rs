@@ -9,6 +9,7 @@ mod gates;
 mod hostile;
 mod input;
 mod pull_request;
+mod repair;
 mod review;
 mod screens;
 mod upkeep;

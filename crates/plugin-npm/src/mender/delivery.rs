@@ -36,6 +36,8 @@ impl Mender {
             return Ok(run.finish(&Receipt::Nothing).await?);
         };
 
+        self.parts.config.keep_examples(&patch.edited);
+
         let snapshot = async || -> Result<_, Error> {
             Ok(Snapshot::from_blob(run.blob(options.snapshot).await?.bytes())?)
         };
@@ -100,5 +102,7 @@ fn commit_message(run: &report::Run) -> String {
     let moves = outcome.moves.iter().map(|it| format!("{} {} to {}", it.package, it.from, it.to));
     let pruned = outcome.pruned.iter().map(|selector| vocab::plain_line(selector));
     let body: Vec<_> = moves.chain(pruned).map(|line| format!("- {line}")).collect();
-    format!("{}\n\n{}\n", report::markdown::title(run), body.join("\n"))
+    let warning = report::text::model_edits(outcome).map(|it| format!("\n{it}\n"));
+    let (title, body) = (report::markdown::title(run), body.join("\n"));
+    format!("{title}\n\n{body}\n{}", warning.unwrap_or_default())
 }

@@ -75,7 +75,7 @@ impl Workbench {
     }
 
     /// A variable that the user lets scripts see is as a rule a credential.
-    fn without_granted_values(&self, log: &str) -> String {
+    pub(super) fn without_granted_values(&self, log: &str) -> String {
         let names = self.host.grants.env.iter();
         let values = names.filter_map(|name| self.host.environment.get(name));
         let secrets = values.filter(|value| value.len() >= SHORTEST_SECRET).map(Secret::new);

@@ -3,7 +3,7 @@
 use vocab::RunId;
 
 use super::page::{self, BAD, BOLD, DIM, GOOD, PLAIN, Page, WARNING};
-use crate::{Listing, Reason, Receipt, Remaining, Run, RunState, Sighting, advice, words};
+use crate::{Listing, Reason, Receipt, Remaining, Run, RunState, Sighting, advice, repair, words};
 
 /// What was fixed, which checks ran, what is left and what to do next.
 pub fn run(run: &Run) -> String {
@@ -30,6 +30,12 @@ pub fn run(run: &Run) -> String {
     }
     page.gap();
     for sentence in words::checks(&outcome.gates) {
+        page.say(0, PLAIN, &sentence);
+    }
+    if let Some(warning) = repair::model_edits(outcome) {
+        page.say(0, WARNING, &warning);
+    }
+    for sentence in outcome.repair.iter().flat_map(crate::Repair::account) {
         page.say(0, PLAIN, &sentence);
     }
     if let Some(missing) = words::unprotected(&outcome.unprotected) {

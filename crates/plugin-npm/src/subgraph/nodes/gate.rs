@@ -42,8 +42,11 @@ pub(in crate::subgraph) async fn run(
                 let fix = progress.work.fixes[at].clone();
                 let moves = fix.moves().to_vec();
                 let obstacle = Obstacle::BrokeCheck { gate: failure.gate, moves: moves.clone() };
+                let setback = Setback { fix, obstacle };
+                if step.options.repair.is_none() || !progress.repairs.take_up(&setback, &failure) {
+                    progress.setbacks.push(setback);
+                }
                 progress.failures.push(Failure { moves, ..failure });
-                progress.setbacks.push(Setback { fix, obstacle });
             }
             Signal::Failed
         }

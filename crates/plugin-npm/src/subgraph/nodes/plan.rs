@@ -33,7 +33,8 @@ pub(in crate::subgraph) async fn run(
     let plan = bench.ask(|world| planner.plan(Planning { world, targets, ruled_out })).await?;
 
     progress.planned_moves = bench.ask(|world| draft(world, &plan.fixes)).await?.moves;
-    progress.work = Work { fixes: plan.fixes, prune: Vec::new() };
+    let edited = progress.repairs.keep_for(&plan.fixes);
+    progress.work = Work { fixes: plan.fixes, prune: Vec::new(), edited };
     progress.leave(plan.left, policy);
     Ok(Signal::Planned)
 }

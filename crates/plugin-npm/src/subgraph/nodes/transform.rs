@@ -8,6 +8,7 @@ use workflow::{Blob, Entry, Step};
 
 use crate::isolate::Search;
 use crate::progress::{Halt, Patch, Progress, Setback, Work};
+use crate::repairing::with_edits;
 use crate::subgraph::{Signal, Subgraph};
 use crate::workbench::{Locked, Refused, Workbench};
 use crate::{Error, Trial};
@@ -81,6 +82,7 @@ fn unlockable(refused: Refused, progress: &mut Progress) -> Signal {
 }
 
 fn written(bench: &Workbench, locked: Locked, progress: &mut Progress) -> Result<Signal, Error> {
+    let locked = with_edits(locked, &progress.work.edited, &bench.snapshot);
     let diff = Blob::new(bench.snapshot.diff(&locked.changes)?);
     let changes = Blob::new(locked.changes.to_blob());
     let passed = |gate| GateOutcome { gate, status: GateStatus::Passed, command: None };
@@ -93,6 +95,7 @@ fn written(bench: &Workbench, locked: Locked, progress: &mut Progress) -> Result
         fixed: locked.fixed,
         remaining: locked.remaining,
         gates: vec![passed(Gate::Rescan), passed(Gate::Lockfile)],
+        edited: progress.work.edited.clone(),
     });
     Ok(Signal::Written { diff, changes })
 }

@@ -1,15 +1,28 @@
-//! `GateFailedRetryable`: sets exhausted findings aside, and says whether any others are left.
+//! `GateFailedRetryable`: asks for repairs, sets exhausted findings aside, and says whether any
+//! others are left.
 
-use crate::Policy;
+use workflow::Step;
+
+use crate::Error;
 use crate::progress::{Halt, Progress};
-use crate::subgraph::Signal;
+use crate::repairing::consult;
+use crate::subgraph::{Signal, Subgraph};
+use crate::workbench::Workbench;
 
-pub(in crate::subgraph) fn run(policy: &Policy, progress: &mut Progress) -> Signal {
+pub(in crate::subgraph) async fn run(
+    bench: &Workbench,
+    step: &Step<'_, Subgraph>,
+    progress: &mut Progress,
+) -> Result<Signal, Error> {
+    if let Some(options) = &step.options.repair {
+        consult(bench, step.run, options, progress).await?;
+    }
+    let policy = &bench.terms.policy;
     progress.leave(progress.left.clone(), policy);
     let mut planned = progress.work.fixes.iter().flat_map(npm_planner::Fix::clears);
-    if planned.all(|finding| progress.is_exhausted(finding, policy)) {
+    Ok(if planned.all(|finding| progress.is_exhausted(finding, policy)) {
         Signal::Halted(Halt::Exhausted)
     } else {
         Signal::WorthAnotherTry
-    }
+    })
 }
