@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use serde_json::Value;
 use testkit::{GitHub, TempProject, Tool, advisory, json, package};
 
-use crate::world::{Ran, Story, World, rows, tested};
+use crate::world::{NOWHERE, Ran, Story, World, rows, tested};
 
 /// Four projects: one easy to fix, one that needs a major, one clean, one with no manifest.
 struct Fleet {
@@ -109,12 +109,15 @@ fn an_earlier_result_counts_only_while_it_is_true() {
     undo();
     assert_eq!(batch(&["--restart"]), (2, fixed.clone()));
     undo();
+    let model = ["--model=any", "--model-api=openai", "--model-url", NOWHERE];
+    assert_eq!(batch(&model), (3, fixed.clone()), "a model may fix what an earlier run left");
+    undo();
     fleet.projects.write("easy/news.js", "");
-    assert_eq!(batch(&[]), (3, fixed), "the checks have not seen this project");
+    assert_eq!(batch(&[]), (4, fixed), "the checks have not seen this project");
 
     fleet.world.advisories.add(&advisory("GHSA-aaaa", "direct").fixed("1.1.0"));
     let (runs, manifest) = batch(&[]);
-    assert!(runs == 4 && manifest.contains("1.1.0"), "the first fix was incomplete: {manifest}");
+    assert!(runs == 5 && manifest.contains("1.1.0"), "the first fix was incomplete: {manifest}");
 }
 
 #[test]

@@ -22,7 +22,8 @@ impl Mender {
     pub(super) fn case_of(&self, root: &Path, request: &FixRequest) -> Result<String, Error> {
         let config = &self.parts.config;
         let asked = (root.as_os_str(), &request.selection, request.dry_run, &request.delivery);
-        let terms = (&config.policy, config.advisory_source(), config.offline);
+        let terms =
+            (&config.policy, config.advisory_source(), config.offline, config.repair_options());
         let json = serde_json::to_vec(&(asked, terms)).map_err(workflow::Error::Unstorable)?;
         Ok(format!("fix-{}", Digest::of(&json).to_hex()))
     }
