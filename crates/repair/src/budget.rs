@@ -3,8 +3,8 @@
 use crate::prompt::INSTRUCTIONS;
 use crate::{Prompt, Usage};
 
-/// Code and logs mostly run to more bytes a token than this, so an estimate errs high.
-const BYTES_PER_TOKEN: usize = 3;
+/// Code and logs run to about three bytes a token, and to fewer with a small vocabulary.
+const BYTES_PER_TOKEN: usize = 2;
 const LONGEST_REPLY: u64 = 8192;
 /// With less room than this, a reply would only be cut off.
 const SHORTEST_REPLY: u64 = 512;

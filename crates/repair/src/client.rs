@@ -13,8 +13,6 @@ use self::openai::Limit;
 use crate::budget::estimate;
 use crate::{Api, Ending, Endpoint, Error, Prompt, Reply, Usage};
 
-/// Nothing arrives until the whole reply is written, and a model on a CPU is slow.
-const PATIENCE: Duration = Duration::from_mins(10);
 const MOST_BYTES: u64 = 1 << 20;
 const LONGEST_MESSAGE: usize = 300;
 /// Local servers take any word for a key, and masking such a word would garble the text.
@@ -34,16 +32,24 @@ pub struct Client {
     endpoint: Endpoint,
     key: Option<Secret>,
     http: net::Client,
+    patience: Duration,
 }
 
 impl Client {
     /// The key is sent only over https or to this machine. A server on this machine is reached
     /// without a proxy, and when offline too.
-    pub fn new(endpoint: Endpoint, key: Option<Secret>, mut network: net::Settings) -> Self {
+    ///
+    /// Nothing arrives until a whole reply is written, so `patience` must cover that.
+    pub fn new(
+        endpoint: Endpoint,
+        key: Option<Secret>,
+        mut network: net::Settings,
+        patience: Duration,
+    ) -> Self {
         if endpoint.is_local() {
             (network.offline, network.http_proxy, network.https_proxy) = (false, None, None);
         }
-        Self { endpoint, key, http: net::Client::new(network) }
+        Self { endpoint, key, http: net::Client::new(network), patience }
     }
 
     /// Masks the key wherever it stands in `text`.
@@ -83,7 +89,7 @@ impl Client {
     async fn send(&self, prompt: &Prompt, max_tokens: u64) -> Result<Response, net::Error> {
         let key = self.key.as_ref().filter(|_| self.endpoint.is_private());
         let send = async |request: Request| {
-            self.http.send(&request.repeatable().timeout(PATIENCE).limit(MOST_BYTES)).await
+            self.http.send(&request.repeatable().timeout(self.patience).limit(MOST_BYTES)).await
         };
         match self.endpoint.api() {
             Api::Anthropic => {

@@ -95,10 +95,10 @@ impl Examples {
         embedder: &dyn Embed,
     ) -> Result<Vec<Example>, Error> {
         let (room, strangers) = self.strangers(upgrades)?;
-        let wanted = embedder.embed(&symptom.gist())?;
+        let wanted = embedder.embed(&symptom.gist(upgrades))?;
         let mut hits = Vec::new();
         for example in strangers {
-            let vector = self.vector(&example.symptom.gist(), embedder)?;
+            let vector = self.vector(&example.symptom.gist(&example.upgrades), embedder)?;
             hits.push((wanted.iter().zip(vector).map(|(a, b)| a * b).sum::<f32>(), example));
         }
         hits.retain(|(likeness, _)| *likeness >= LEAST_LIKENESS);

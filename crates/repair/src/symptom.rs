@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use model::Gate;
+use model::{Gate, Move};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
@@ -43,11 +43,14 @@ impl Symptom {
     }
 
     /// The lines that say what went wrong. The rest is the test runner's, and alike in any log.
-    pub(crate) fn gist(&self) -> String {
+    ///
+    /// The names of `upgrades` are taken out, since in so short a text they outweigh the meaning.
+    pub(crate) fn gist(&self, upgrades: &[Move]) -> String {
         let mut lines: Vec<_> =
             self.log.lines().filter(|line| COMPLAINT.is_match(line)).map(str::trim).collect();
         lines.dedup();
-        if lines.is_empty() { self.log.clone() } else { lines.join("\n") }
+        let gist = if lines.is_empty() { self.log.clone() } else { lines.join("\n") };
+        upgrades.iter().fold(gist, |gist, it| gist.replace(it.package.as_str(), "package"))
     }
 
     pub(crate) fn check(&self) -> &'static str {

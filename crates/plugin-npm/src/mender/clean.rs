@@ -13,8 +13,15 @@ use crate::Error;
 
 /// The folders of the cache whose entries can each be fetched again. Nothing else is touched,
 /// since the user may have named a folder that holds other things too.
-const CACHES: [&str; 6] =
-    ["advisories-v1", CLONES, "managers-v1", "packages-v1", "packuments-v1", "probes-v1"];
+const CACHES: [&str; 7] = [
+    "advisories-v1",
+    CLONES,
+    "managers-v1",
+    "models-v1",
+    "packages-v1",
+    "packuments-v1",
+    "probes-v1",
+];
 const CLONES: &str = "clones-v1";
 /// Offline, this could not be fetched again.
 const SYNCED_INDEX: &str = "synced.index";

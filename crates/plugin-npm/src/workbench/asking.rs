@@ -97,7 +97,8 @@ impl Workbench {
     }
 
     fn client(&self, model: &Endpoint) -> Client {
-        Client::new(model.clone(), model.key_in(&self.parts.config.environment), self.network())
+        let key = model.key_in(&self.parts.config.environment);
+        Client::new(model.clone(), key, self.network(), self.terms.policy.step_time_limit)
     }
 
     /// The user's own settings, so that no project can put a proxy between them and their model.

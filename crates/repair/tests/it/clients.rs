@@ -20,7 +20,9 @@ fn serve(answers: Vec<Response>) -> Server {
 async fn ask_at(api: Api, base: &str, mut network: net::Settings) -> Result<Reply, Error> {
     network.backoff = Duration::from_millis(1);
     let endpoint = Endpoint::new(api, "small", Some(base.parse().unwrap())).unwrap();
-    Client::new(endpoint, Some(Secret::new(KEY)), network).ask(&Scene::plain().prompt(), 900).await
+    Client::new(endpoint, Some(Secret::new(KEY)), network, Duration::from_mins(1))
+        .ask(&Scene::plain().prompt(), 900)
+        .await
 }
 
 async fn ask(api: Api, answers: Vec<Response>) -> (Result<Reply, Error>, Vec<Request>) {
@@ -148,7 +150,7 @@ async fn a_fault_is_an_error_with_a_remedy_and_without_the_key() {
 async fn a_server_that_counts_nothing_is_charged_an_estimate() {
     let answer = Response::json(&json!({ "choices": [{ "message": { "content": KEY } }] }));
     let Reply { text, usage, .. } = ask(Api::OpenAi, vec![answer]).await.0.unwrap();
-    assert_eq!((text.as_str(), usage.tokens_out), ("[redacted]", 4));
+    assert_eq!((text.as_str(), usage.tokens_out), ("[redacted]", 5));
     assert!(usage.tokens_in > 100);
 }
 

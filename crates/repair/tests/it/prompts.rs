@@ -117,7 +117,7 @@ fn a_reply_gets_only_the_room_that_the_budget_leaves() {
         reply_allowance(budget, Usage { tokens_in, tokens_out }, &prompt)
     };
     let unspent = room(5000, 0, 0).unwrap();
-    assert!(unspent < 5000 - prompt.text().len() as u64 / 3);
+    assert!(unspent < 5000 - prompt.text().len() as u64 / 2);
     assert_eq!(room(5000, 700, 300), Some(unspent - 1000));
     assert_eq!(room(u64::MAX, 0, 0), Some(8192));
     assert_eq!(room(5000, unspent - 511, 0), None);

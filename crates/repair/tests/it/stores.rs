@@ -47,7 +47,9 @@ impl Embed for Words {
 
     fn embed(&self, text: &str) -> Result<Vec<f32>, Error> {
         self.0.fetch_add(1, Ordering::Relaxed);
-        Ok(["function", "option"].map(|word| f32::from(text.contains(word))).into())
+        Ok(["package is not a function", "option"]
+            .map(|word| f32::from(text.contains(word)))
+            .into())
     }
 }
 
@@ -67,7 +69,12 @@ fn examples_match_by_package_and_versions_first_and_then_by_meaning() {
         ["pad", "1.2.0", "2.3.0", ""],
         ["pad", "2.0.0", "3.0.0", ""],
         ["trim", "1.0.0", "2.0.0", "TypeError: trim is not a function"],
-        ["sign", "1.0.0", "2.0.0", "a function's test\nError: an option is required"],
+        [
+            "sign",
+            "1.0.0",
+            "2.0.0",
+            "a test that the package is not a function\nError: an option is required",
+        ],
     ]
     .map(solved);
     fs_err::write(folder.path().join("damaged.json"), "{").unwrap();
