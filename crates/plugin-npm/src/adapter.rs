@@ -8,8 +8,8 @@ use async_trait::async_trait;
 use futures::FutureExt as _;
 use model::GateStatus;
 use sut_contract::{SutDigest, VulnRemediationCase, VulnRemediationResult, VulnRemediationSut};
-use vocab::{CaseId, ExecutionMode, FailureModeId, GateSummary, ReasonId};
-use workflow::{Document, HitlInterrupt, Run, State};
+use vocab::{CaseId, ExecutionMode, FailureModeId, GateSummary, ReasonId, RunId};
+use workflow::{Document, HitlInterrupt, NewRun, Run, State};
 
 use crate::builder::Parts;
 use crate::options::Goal;
@@ -87,7 +87,33 @@ impl LocalSut {
         Ok(self.mender.engine.open_case(case.as_str()).await?)
     }
 
-    async fn answer(&self, case: &VulnRemediationCase) -> Result<VulnRemediationResult, Error> {
+    /// Runs a case for a host that tries again: a run that it starts gets the id `run`, and is
+    /// continued if it exists. The failures `busy` and `environment` are errors, not results.
+    pub async fn try_case(
+        &self,
+        case: &VulnRemediationCase,
+        run: RunId,
+    ) -> Result<VulnRemediationResult, Error> {
+        self.answer(case, Some(run)).await.or_else(|error| match failure_reason(&error) {
+            "busy" | "environment" => Err(error),
+            reason => Ok(self.failed(case, reason)),
+        })
+    }
+
+    /// The case's run with this id, if it has begun.
+    async fn begun(&self, case: &CaseId, id: Option<RunId>) -> Result<Option<Run>, Error> {
+        let Some(id) = id else { return Ok(None) };
+        match self.mender.engine.open(id).await {
+            Err(workflow::Error::NotFound(_)) => Ok(None),
+            opened => Ok(Some(opened?).filter(|run| run.case() == Some(case.as_str()))),
+        }
+    }
+
+    async fn answer(
+        &self,
+        case: &VulnRemediationCase,
+        id: Option<RunId>,
+    ) -> Result<VulnRemediationResult, Error> {
         let config = &self.mender.parts.config;
         if *case.cassette_id() != config.cassette_id {
             return Ok(self.failed(case, "bad_case"));
@@ -96,6 +122,8 @@ impl LocalSut {
             let Some(run) = self.open(case.case_id()).await? else {
                 return Ok(self.failed(case, "no_workflow"));
             };
+            run
+        } else if let Some(run) = self.begun(case.case_id(), id).await? {
             run
         } else {
             let fixture = config.fixtures_root.join(case.repo_fixture().as_str());
@@ -109,6 +137,7 @@ impl LocalSut {
             let project = npm_tools::read_project(&request.folder, None)?;
             let goal = Goal::Fix(request.selection.clone());
             let new = self.mender.new_run(&request.folder, &project, goal, &request)?;
+            let new = id.into_iter().fold(new, NewRun::id);
             self.mender.engine.create(new.case(case.case_id().as_str())).await?
         };
         let run = drive(&self.mender.parts, run).await?;
@@ -156,7 +185,7 @@ impl LocalSut {
 #[async_trait]
 impl VulnRemediationSut for LocalSut {
     async fn run_case(&self, case: VulnRemediationCase) -> VulnRemediationResult {
-        match AssertUnwindSafe(self.answer(&case)).catch_unwind().await {
+        match AssertUnwindSafe(self.answer(&case, None)).catch_unwind().await {
             Ok(Ok(result)) => result,
             Ok(Err(error)) => self.failed(&case, failure_reason(&error)),
             Err(_) => self.failed(&case, "panic"),

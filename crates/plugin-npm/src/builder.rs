@@ -1,10 +1,11 @@
 //! Assembles the plugin from its configuration and its slots.
 
 use std::io;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use checkpoints_sqlite::SqliteStore;
-use workflow::{CheckpointStore, Engine, Observer};
+use workflow::{CheckpointStore, Engine, Key, Observer};
 
 use crate::slots::Standard;
 use crate::{Activity, Error, GateRunner, LocalSut, Mender, Planner, SutConfig, Transform};
@@ -21,6 +22,8 @@ pub(crate) struct Parts {
     pub(crate) gate_runner: Arc<dyn GateRunner>,
     pub(crate) printer: Option<Arc<Printer>>,
     pub(crate) watcher: Option<Arc<Watcher>>,
+    /// Where the project is on this machine, if not where its run began.
+    pub(crate) relocated: Option<PathBuf>,
 }
 
 impl Parts {
@@ -36,6 +39,7 @@ impl Parts {
 pub struct Builder {
     parts: Parts,
     store: Option<Arc<dyn CheckpointStore>>,
+    key: Option<Key>,
     observer: Option<Arc<dyn Observer>>,
 }
 
@@ -48,9 +52,10 @@ impl Builder {
             transform: Arc::new(Standard),
             gate_runner: Arc::new(Standard),
             printer: None,
+            relocated: None,
             watcher: None,
         };
-        Self { parts, store: None, observer: None }
+        Self { parts, store: None, key: None, observer: None }
     }
 
     /// Replaces the planner.
@@ -74,6 +79,12 @@ impl Builder {
     /// Replaces the storage.
     pub fn store(mut self, store: Arc<dyn CheckpointStore>) -> Self {
         self.store = Some(store);
+        self
+    }
+
+    /// Seals runs with `key` in place of the state folder's, as machines that share a store must.
+    pub fn key(mut self, key: Key) -> Self {
+        self.key = Some(key);
         self
     }
 
@@ -103,6 +114,9 @@ impl Builder {
         let config = Arc::unwrap_or_clone(self.parts.config).with_absolute_paths()?;
         let store = self.store.unwrap_or_else(|| Arc::new(SqliteStore::new(&config.state_dir)));
         let mut engine = Engine::new(&config.state_dir, store);
+        if let Some(key) = self.key {
+            engine = engine.with_key(key);
+        }
         if let Some(observer) = self.observer {
             engine = engine.with_observer(observer);
         }

@@ -6,6 +6,7 @@ mod explain;
 mod records;
 mod reuse;
 mod scan;
+mod shared;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -82,6 +83,14 @@ impl Mender {
 
     /// Clears as many of the selected findings as the gates allow.
     pub async fn fix(&self, request: &FixRequest) -> Result<Fixed, Error> {
+        self.fix_named(request, |new| new).await
+    }
+
+    async fn fix_named(
+        &self,
+        request: &FixRequest,
+        name: impl FnOnce(NewRun) -> NewRun,
+    ) -> Result<Fixed, Error> {
         let root = npm_tools::find_root(&request.folder)?;
         let case = self.case_of(&root, request)?;
         if request.reuse
@@ -96,7 +105,8 @@ impl Mender {
             return Ok(Fixed::Nothing(Box::new(scan)));
         }
         let new = self.new_run(&root, &project, Goal::Fix(request.selection.clone()), request)?;
-        Ok(Fixed::Run(Box::new(self.finish(self.engine.create(new.case(case)).await?).await?)))
+        let new = name(new.case(case));
+        Ok(Fixed::Run(Box::new(self.finish(self.engine.create(new).await?).await?)))
     }
 
     /// Removes all [unneeded overrides](Self::unneeded_overrides) through the gates, or none.

@@ -70,7 +70,7 @@ impl Workbench {
         terms: Terms,
         pinned: Option<Digest>,
     ) -> Result<Self, Error> {
-        let root = options.root.clone();
+        let root = parts.relocated.as_ref().unwrap_or(&options.root).clone();
         let snapshot = Snapshot::from_blob(run.blob(options.snapshot).await?.bytes())?;
         let project = npm_graph::read(&SnapshotFiles(&snapshot), Some(options.manager))
             .map_err(|source| npm_tools::Error::Project { root: root.clone(), source })?;

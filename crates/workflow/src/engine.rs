@@ -85,7 +85,7 @@ impl Engine {
     /// Creates a run, whole or not at all, and leases it.
     pub async fn create(&self, new: NewRun) -> Result<Run, Error> {
         let key = self.key.clone().map_or_else(|| key::load_or_create(&self.state_dir), Ok)?;
-        let run = next_id();
+        let run = new.id.unwrap_or_else(next_id);
         let lease = self.store.create(new.seal(&key, run)).await;
         self.take_over(lease.map_err(|error| Error::from_store(run, error))?, run, None).await
     }
@@ -110,6 +110,13 @@ impl Engine {
             read().await?;
         }
         verified
+    }
+
+    /// Verifies a run that another machine writes, and brings its documents into this state folder.
+    pub async fn fetch(&self, run: RunId) -> Result<RunView, Error> {
+        let view = self.inspect(run).await?;
+        view.publish().await?;
+        Ok(view)
     }
 
     /// The latest run that was created with `case`.

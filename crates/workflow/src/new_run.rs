@@ -12,6 +12,7 @@ use crate::{Error, TaskClass};
 pub struct NewRun {
     header: Header,
     blobs: Vec<Blob>,
+    pub(crate) id: Option<RunId>,
 }
 
 impl NewRun {
@@ -29,12 +30,18 @@ impl NewRun {
             blobs: Vec::new(),
             options: serde_json::value::to_raw_value(options).map_err(Error::Unstorable)?,
         };
-        Ok(Self { header, blobs: Vec::new() })
+        Ok(Self { header, blobs: Vec::new(), id: None })
     }
 
     /// Indexes the run by `case`.
     pub fn case(mut self, case: impl Into<String>) -> Self {
         self.header.case = Some(case.into());
+        self
+    }
+
+    /// Gives the run this id in place of a new one, so that of several creators only one succeeds.
+    pub fn id(mut self, id: RunId) -> Self {
+        self.id = Some(id);
         self
     }
 

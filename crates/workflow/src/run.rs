@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use checkpoints::{Blob, Lease, StoreError};
-use ledger::{Anchor, Document, Memo, Row};
+use ledger::{Anchor, Memo, Row};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use vocab::Digest;
@@ -105,25 +105,7 @@ impl Run {
             self.lease.set_anchor(&anchor).await.map_err(|error| self.failed(error))?;
             self.view.anchored = tip.sequence;
         }
-
-        let folder = &self.view.folder;
-        let published = folder.published()?;
-        for document in Document::ALL {
-            match self.current_version(document) {
-                wanted if wanted == published.get(&document).copied() => {}
-                Some(name) => folder.publish(document, &self.blob(name).await?)?,
-                None => folder.withdraw(document)?,
-            }
-        }
-        Ok(())
-    }
-
-    /// The latest patch and report stay, but a hand-off asks a question that is closed once answered.
-    fn current_version(&self, document: Document) -> Option<Digest> {
-        match document {
-            Document::Handoff => self.state().document(document),
-            _ => self.rows.iter().rev().find_map(|row| row.state().document(document)),
-        }
+        self.publish().await
     }
 
     async fn seal_memo(&self, name: String, value: Vec<u8>) -> Result<(), Error> {

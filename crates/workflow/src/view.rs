@@ -140,6 +140,28 @@ impl RunView {
         self.memos.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Brings the documents in the folder up to the last row. It writes only what lags.
+    pub(crate) async fn publish(&self) -> Result<(), Error> {
+        let folder = &self.folder;
+        let published = folder.published()?;
+        for document in Document::ALL {
+            match self.current_version(document) {
+                wanted if wanted == published.get(&document).copied() => {}
+                Some(name) => folder.publish(document, &self.blob(name).await?)?,
+                None => folder.withdraw(document)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// The latest patch and report stay, but a hand-off asks a question that is closed once answered.
+    fn current_version(&self, document: Document) -> Option<Digest> {
+        match document {
+            Document::Handoff => self.state().document(document),
+            _ => self.rows.iter().rev().find_map(|row| row.state().document(document)),
+        }
+    }
+
     fn check_task<T: TaskClass>(&self) -> Result<(), Error> {
         if self.task().as_str() == T::NAME {
             Ok(())
