@@ -8,6 +8,7 @@ mod crash;
 mod determinism;
 mod dist;
 mod fence;
+mod fleet;
 mod layer;
 mod source;
 mod tidy;
@@ -36,6 +37,8 @@ enum Task {
     Dist(dist::Dist),
     /// Check that every crate stays inside its layer
     Fence(Root),
+    /// Kill and freeze the workers of a fleet, crash its database, and check every run
+    Fleet(fleet::Fleet),
     /// Check file sizes, module docs, manifests and the manual
     Tidy(Root),
 }
@@ -48,6 +51,7 @@ impl Task {
             Self::Determinism(trial) => trial.run(),
             Self::Dist(dist) => dist.run(),
             Self::Fence(root) => Ok(violation::report("fence", fence::check(&root.load()?)?)),
+            Self::Fleet(trial) => trial.run(),
             Self::Tidy(root) => Ok(violation::report("tidy", tidy::check(&root.load()?)?)),
         }
     }

@@ -2,6 +2,7 @@
 
 mod manual;
 mod markdown;
+mod members;
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -29,6 +30,7 @@ pub(crate) fn check(workspace: &Workspace) -> Result<Violations> {
         check_dependencies(workspace, krate, &mut found)?;
     }
     check_shared_dependencies(workspace, &mut found)?;
+    members::check(workspace, &mut found)?;
     manual::check(&workspace.root, &ending("md").collect::<Vec<_>>(), &mut found)?;
     Ok(found)
 }

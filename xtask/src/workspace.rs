@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use cargo_metadata::{CargoOpt, Dependency, DependencyKind, Metadata, MetadataCommand, Package};
+use cargo_metadata::{
+    CargoOpt, Dependency, DependencyKind, Metadata, MetadataCommand, Package, PackageId,
+};
 
 use crate::layer::{Layer, Row};
 
@@ -83,6 +85,7 @@ pub(crate) fn manifest_keys(manifest: &str) -> Vec<(usize, Vec<String>)> {
 pub(crate) struct Workspace {
     pub(crate) root: PathBuf,
     pub(crate) crates: Vec<Crate>,
+    default_members: Vec<PackageId>,
     /// Whether `crates` holds what git and `[patch]` supply, which are found by name.
     is_resolved: bool,
 }
@@ -94,8 +97,11 @@ impl Workspace {
     /// dependency cycle, which is a violation that the fence should explain.
     pub(crate) fn load(root: Option<&Path>) -> Result<Self> {
         let own = declared(root)?;
+        // Asked in a member's folder, cargo would call that member alone the default.
+        let own = declared(Some(own.workspace_root.as_std_path()))?;
         let mut workspace = Self {
             root: own.workspace_root.into(),
+            default_members: own.workspace_default_members.to_vec(),
             crates: own.packages.into_iter().map(|package| Crate::new(package, true)).collect(),
             is_resolved: false,
         };
@@ -115,6 +121,11 @@ impl Workspace {
 
     pub(crate) fn members(&self) -> impl Iterator<Item = &Crate> {
         self.crates.iter().filter(|krate| krate.is_member)
+    }
+
+    /// Whether a plain `cargo test` at the root takes in `krate`.
+    pub(crate) fn is_default(&self, krate: &Crate) -> bool {
+        self.default_members.contains(&krate.package.id)
     }
 
     /// The crate that `dependency` stands for, unless it is a registry's and was not read.

@@ -22,6 +22,7 @@ mod osv;
 mod package;
 mod project;
 mod registry;
+mod servers;
 mod tool;
 
 pub use advisory::{Advisory, AdvisoryFolder, advisory};
@@ -33,4 +34,5 @@ pub use package::{Package, package};
 pub use project::TempProject;
 pub use registry::Registry;
 pub use serde_json::json;
+pub use servers::{Certificate, Postgres, Temporal};
 pub use tool::Tool;

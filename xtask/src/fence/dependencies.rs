@@ -61,7 +61,12 @@ fn refusal(krate: &Crate, layer: Layer, target: &Crate, is_dev: bool) -> Option<
             (!is_below)
                 .then_some("move what both need into a lower row, or have the caller hand it in")
         }
-        (Layer::Row(_), Some(Layer::Tool)) if is_dev => None,
+        // A host that has a system of its own tests it by handing it to a consumer.
+        (Layer::Row(_), Some(Layer::Tool)) | (Layer::Row(Row::Hosts), Some(Layer::Consumer))
+            if is_dev =>
+        {
+            None
+        }
         (Layer::Row(_), _) => {
             Some("depend on lower rows only; a `tool` crate may be a dev-dependency")
         }

@@ -232,6 +232,7 @@ fn a_crate_depends_on_lower_rows_and_in_its_rows_order() {
     ] {
         sample.depend(from, "dependencies", on);
     }
+    sample.depend("cli", "dev-dependencies", "bench");
     sample.depend("model", "dev-dependencies", "testkit").passes(FENCE);
     // A cycle, which cargo itself would refuse without a remedy.
     sample.depend("vocab", "dependencies", "ledger").fails(
@@ -251,6 +252,7 @@ fn a_crate_depends_on_lower_rows_and_in_its_rows_order() {
         ("checkpoints-sqlite", "dependencies", "checkpoints-memory"),
         ("cli", "dependencies", "testkit"),
         ("cli", "dependencies", "bench"),
+        ("plugin-npm", "dev-dependencies", "bench"),
     ] {
         Sample::new().depend(from, table, on).fails(
             FENCE,

@@ -64,6 +64,21 @@ fn a_manifest_lists_only_what_is_used() {
 }
 
 #[test]
+fn only_a_crate_whose_tests_all_need_servers_is_left_out_of_the_default_members() {
+    let sample = tidy_sample();
+    let members = |all| format!("[workspace]\nmembers = [{all}]\ndefault-members = [\"net\"]\n");
+    sample.write("Cargo.toml", &members(r#""net", "cli""#));
+    sample.fails(TIDY, "cli/Cargo.toml:1", "leaves out `cli`");
+    sample.write("cli/tests/servers.rs", "//! Tests.\n");
+    sample.fails(TIDY, "cli/Cargo.toml:1", "leaves out `cli`");
+    sample.append("cli/Cargo.toml", "[lib]\ntest = false\ndoctest = false").passes(TIDY);
+
+    sample.depend("net", "dev-dependencies", "cli");
+    sample.append("net/tests/it.rs", "use cli::Thing;");
+    sample.fails(TIDY, "net/Cargo.toml:8", "build `cli`");
+}
+
+#[test]
 fn links_resolve() {
     for link in
         ["[a](gone.md)", "[a](guarantees.md#gone)", "![a](#gone)", "[a]: gone.md", "[a](../..)"]

@@ -1,0 +1,5 @@
+//! The `lockmend-fleet` command.
+
+fn main() -> std::process::ExitCode {
+    fleet::cli::main()
+}

@@ -1,0 +1,77 @@
+//! Everything that Temporal stores: ids and choices, never source or secrets.
+//!
+//! Open workflows outlive a release, so a field may be added, with a default, but never changed.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use plugin_npm::{Permission, Selection};
+use serde::{Deserialize, Serialize};
+use sut_contract::{SutDigest, VulnRemediationCase};
+use vocab::{Digest, RunId};
+use workflow::Decision;
+
+/// What a campaign asks of each repository.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Terms {
+    pub(crate) selection: Selection,
+    pub(crate) dry_run: bool,
+    /// Beyond what the worker's own policy allows.
+    pub(crate) allow: BTreeSet<Permission>,
+    /// How long a silent worker keeps the repository, and its lease.
+    pub(crate) heartbeat_timeout: Duration,
+}
+
+/// One repository to fix.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Order {
+    /// The workflow's id, which the ledger indexes the run by.
+    pub(crate) job: String,
+    /// An absolute folder, or a git URL with no credentials.
+    pub(crate) repository: String,
+    /// The id for its run. It is chosen before any worker starts, so two cannot each create one.
+    pub(crate) run: RunId,
+    pub(crate) terms: Terms,
+}
+
+/// A person's answer to one review.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Answer {
+    /// The head of the review's row. The worker derives the token, which is thus never stored.
+    pub(crate) head: Digest,
+    pub(crate) decision: Decision,
+    pub(crate) who: String,
+    pub(crate) why: String,
+    pub(crate) allow: BTreeSet<Permission>,
+}
+
+/// The input of the activity that brings a repository's run to rest.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Turn {
+    pub(crate) order: Order,
+    pub(crate) answer: Option<Answer>,
+}
+
+/// Where that left it. The rest is in the ledger.
+///
+/// `unknown` has the names after `--only` that mean nothing in this repository.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Rest {
+    /// No finding was targeted, so there is no run.
+    NothingToFix { not_checked: usize, unknown: BTreeSet<String> },
+    /// The run awaits the review that has this head.
+    Paused { head: Digest },
+    /// The run completed or failed.
+    Ended { run: RunId, unknown: BTreeSet<String> },
+}
+
+/// One case of the contract.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct CaseOrder {
+    pub(crate) case: VulnRemediationCase,
+    /// The id for a run that it starts.
+    pub(crate) run: RunId,
+    /// The behaviour that the caller was promised. A worker with another passes the case on.
+    pub(crate) digest: SutDigest,
+}
