@@ -101,8 +101,8 @@ fn an_entry_keeps_its_host_hash_and_patch() {
     let mirrored = |text: &str| {
         let mut scenario = Scenario::new(&text.replace("*c@1.0.0", "*c@1.0.0 patched"));
         for (id, node) in &mut scenario.project.graph.nodes {
-            node.resolved = Some(format!("https://mirror.test/{id}").into());
-            node.integrity = Some(format!("sha1-{id}").into());
+            node.resolved = Some(format!("https://mirror.test/{id}"));
+            node.integrity = Some(format!("sha1-{id}"));
         }
         scenario
     };
