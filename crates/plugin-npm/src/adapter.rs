@@ -73,11 +73,7 @@ impl LocalSut {
 
     /// The review that the case's latest run awaits.
     pub async fn pending_interrupt(&self, case: &CaseId) -> Result<Option<HitlInterrupt>, Error> {
-        let engine = &self.mender.engine;
-        let Some(run) = engine.latest(case.as_str()).await? else { return Ok(None) };
-        let run = engine.inspect(run).await?;
-        // The index is not sealed, so only the header shows whose run this is.
-        Ok(run.interrupt().filter(|_| run.case() == Some(case.as_str())))
+        Ok(self.mender.inspect_case(case.as_str()).await?.and_then(|run| run.interrupt()))
     }
 
     /// Leases the case's latest run, for [`resume_or_reject`](crate::resume_or_reject).

@@ -77,7 +77,7 @@ impl Mender {
     }
 }
 
-async fn changes_in(run: &Run, blob: vocab::Digest) -> Result<Changes, Error> {
+pub(super) async fn changes_in(run: &Run, blob: vocab::Digest) -> Result<Changes, Error> {
     Ok(Changes::from_blob(run.blob(blob).await?.bytes())?)
 }
 

@@ -74,6 +74,14 @@ impl Mender {
     pub async fn interrupt(&self, run: RunId) -> Result<Option<HitlInterrupt>, Error> {
         Ok(self.engine.inspect(run).await?.interrupt())
     }
+
+    /// The latest run of a case or job.
+    pub(crate) async fn inspect_case(&self, case: &str) -> Result<Option<RunView>, Error> {
+        let Some(run) = self.engine.latest(case).await? else { return Ok(None) };
+        let run = self.engine.inspect(run).await?;
+        // The index is not sealed, so only the header shows whose run this is.
+        Ok((run.case() == Some(case)).then_some(run))
+    }
 }
 
 pub(super) async fn summary_of(run: &RunView) -> Result<report::Run, Error> {

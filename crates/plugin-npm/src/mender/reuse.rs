@@ -6,8 +6,9 @@ use std::path::Path;
 use model::FindingKey;
 use vocab::Digest;
 use workflow::Run;
-use worktree::{Changes, Snapshot};
+use worktree::Snapshot;
 
+use super::delivery::changes_in;
 use super::records::summary_of;
 use super::{FixRequest, Mender};
 use crate::progress::Progress;
@@ -83,5 +84,5 @@ async fn patched(run: &Run, before: &Snapshot) -> Result<Snapshot, Error> {
     let Some(patch) = Progress::after(&run.history::<Subgraph>().await?).passed else {
         return Ok(before.clone());
     };
-    Ok(before.with(&Changes::from_blob(run.blob(patch.changes).await?.bytes())?)?)
+    Ok(before.with(&changes_in(run, patch.changes).await?)?)
 }

@@ -30,10 +30,8 @@ impl Mender {
 
     /// The latest run of `job`, as far as it has come.
     pub async fn show_job(&self, job: &str) -> Result<Option<report::Run>, Error> {
-        let Some(run) = self.engine.latest(job).await? else { return Ok(None) };
-        let run = self.engine.inspect(run).await?;
-        // The index is not sealed, so only the header shows whose run this is.
-        if run.case() == Some(job) { summary_of(&run).await.map(Some) } else { Ok(None) }
+        let Some(run) = self.inspect_case(job).await? else { return Ok(None) };
+        summary_of(&run).await.map(Some)
     }
 
     /// The job or case that a run belongs to.
