@@ -27,6 +27,9 @@ pub struct Settings {
     pub private_scopes: BTreeSet<String>,
     /// How long an answer from the API is reused.
     pub freshness: Duration,
+    /// The pause before asking again for a record that the API lists and does not serve yet. Each
+    /// later pause is twice as long.
+    pub lag_pause: Duration,
 }
 
 /// The answer for some package names.
@@ -61,8 +64,13 @@ enum Indexed {
 impl Settings {
     /// No private scopes, and answers that stay fresh for an hour.
     pub fn new(cache_dir: impl Into<PathBuf>, client: net::Client) -> Self {
-        let freshness = Duration::from_hours(1);
-        Self { cache_dir: cache_dir.into(), client, private_scopes: BTreeSet::new(), freshness }
+        Self {
+            cache_dir: cache_dir.into(),
+            client,
+            private_scopes: BTreeSet::new(),
+            freshness: Duration::from_hours(1),
+            lag_pause: Duration::from_millis(500),
+        }
     }
 
     pub(crate) fn is_private(&self, name: &PackageName) -> bool {

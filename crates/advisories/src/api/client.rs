@@ -1,8 +1,10 @@
 //! The two calls of the OSV API that lockmend makes.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 use model::{AdvisoryId, PackageName};
-use net::Request;
+use net::{Request, Response};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
@@ -17,6 +19,9 @@ pub(super) const BATCH_SIZE: usize = 1000;
 
 /// A page holds about a thousand records, so only a server that loops gets this far.
 const MOST_PAGES: usize = 100;
+
+/// The API may take a minute to answer, so silence counts as a failure only well after that.
+const PATIENCE: Duration = Duration::from_secs(90);
 
 /// The gRPC status in the body of the API's own 404s.
 const NOT_FOUND: i32 = 5;
@@ -89,7 +94,7 @@ impl Api {
         };
         let body = json!({ "queries": open.iter().map(query).collect::<Vec<_>>() });
         let request = Request::post(below(&self.base, &["v1", "querybatch"]), body.to_string());
-        let response = self.settings.client.send(&request.repeatable()).await?.success()?;
+        let response = self.send(request.repeatable()).await?.success()?;
         let Batch { results } =
             serde_json::from_slice(response.body()).map_err(Error::incomplete)?;
         let answered = results.iter().filter(|page| page.error.is_none()).count();
@@ -102,7 +107,7 @@ impl Api {
 
     pub(super) async fn fetch(&self, id: &AdvisoryId) -> Result<Fetched, Error> {
         let request = Request::get(below(&self.base, &["v1", "vulns", id.as_str()]));
-        let response = self.settings.client.send(&request).await?;
+        let response = self.send(request).await?;
         if response.status() == 404
             && let Ok(Status { code: NOT_FOUND, message }) = serde_json::from_slice(response.body())
         {
@@ -112,6 +117,10 @@ impl Api {
             return Ok(Fetched::Missing { aliases: aliases.collect() });
         }
         osv::parse_answer(id, response.success()?.body()).map(Fetched::Record)
+    }
+
+    async fn send(&self, request: Request) -> Result<Response, net::Error> {
+        self.settings.client.send(&request.timeout(PATIENCE)).await
     }
 }
 

@@ -19,6 +19,9 @@ use crate::{Error, Provenance, Settings, SourceKind};
 /// How many requests are open at once.
 pub(crate) const CONCURRENCY: usize = 16;
 
+/// How often a listed record is asked for again. By default the pauses add up to 15.5 seconds.
+const LAG_RETRIES: u32 = 5;
+
 #[derive(Debug)]
 pub(crate) struct Api {
     pub(crate) base: Url,
@@ -63,12 +66,12 @@ impl Api {
         let listings: Vec<Vec<Listed>> =
             stream::iter(batches).buffered(CONCURRENCY).try_concat().await?;
 
-        let mut missing = BTreeSet::new();
+        let mut missing = Vec::new();
         for (name, listing) in names.iter().zip(&listings) {
             let unknown = listing.iter().filter(|listed| answers.known(name, listed).is_none());
-            missing.extend(unknown.map(|listed| listed.id.clone()));
+            missing.extend(unknown.map(|listed| (name, listed)));
         }
-        let fetched = self.fetch_all(missing).await?;
+        let fetched = self.fetch_listed(missing).await?;
 
         for (name, listing) in names.iter().zip(listings) {
             let mut records = Vec::new();
@@ -87,6 +90,27 @@ impl Api {
             answers.0.insert(name.clone(), Answer { asked: now, records });
         }
         Ok(())
+    }
+
+    /// Fetches each record, and waits for those that do not yet name the package they are listed for.
+    async fn fetch_listed(
+        &self,
+        mut wanted: Vec<(&PackageName, &Listed)>,
+    ) -> Result<BTreeMap<AdvisoryId, Fetched>, Error> {
+        let mut fetched = BTreeMap::new();
+        for retry in 0..=LAG_RETRIES {
+            let ids = wanted.iter().map(|(_, listed)| listed.id.clone()).collect();
+            fetched.extend(self.fetch_all(ids).await?);
+            wanted.retain(|(name, listed)| match fetched.get(&listed.id) {
+                Some(Fetched::Record(record)) => known(name, listed, record).is_err(),
+                _ => true,
+            });
+            if wanted.is_empty() || retry == LAG_RETRIES {
+                break;
+            }
+            tokio::time::sleep(self.settings.lag_pause.saturating_mul(1 << retry)).await;
+        }
+        Ok(fetched)
     }
 
     /// A CVE's own record seldom names a package, so its aliases are read as well.

@@ -49,6 +49,16 @@ fn a_busy_server_and_a_page_with_only_a_token_are_waited_out() {
 }
 
 #[test]
+fn a_record_that_is_listed_before_it_is_served_is_waited_for() {
+    let not_found = Response::status(404).body(r#"{"code": 5, "message": "Bug not found."}"#);
+    let mut early = [not_found, Response::json(record("A", "other").json())].into_iter();
+    let (machine, osv) = (Machine::new(), Osv::start(["A", "B"].map(|id| record(id, "leaf"))));
+    osv.intercept(move |request| request.path.ends_with('A').then(|| early.next()).flatten());
+    assert_eq!(ids(&api(&osv, machine.settings()), "leaf"), "A B");
+    assert_eq!(fetched(&osv), ["A", "A", "A", "B"]);
+}
+
+#[test]
 fn a_failed_or_partial_answer_is_an_error_and_is_not_cached() {
     let not_found = Response::status(404).body(r#"{"code": 5, "message": "Bug not found."}"#);
     let cases = [

@@ -31,7 +31,9 @@ impl Machine {
     pub(crate) fn settings(&self) -> Settings {
         let mut network = net::Settings::default();
         network.backoff = Duration::ZERO;
-        Settings::new(self.at("cache"), net::Client::new(network))
+        let mut settings = Settings::new(self.at("cache"), net::Client::new(network));
+        settings.lag_pause = Duration::ZERO;
+        settings
     }
 
     pub(crate) fn open(&self, path: &Path) -> Advisories {
