@@ -37,6 +37,9 @@ pub enum Error {
     /// A change would go through a link that leaves the project, or swap a file and a folder.
     #[error("`{0}` is not a plain file inside the project")]
     NotAFile(RelativePath),
+    /// A file that a fix is computed from is a link, or lies behind one, that leaves the project.
+    #[error("`{0}` leads through a link to outside the project, which a run cannot copy or change")]
+    LinkedOutside(RelativePath),
     /// A change is to a file whose snapshot was filtered, so delivering it would lose text.
     #[error("`{0}` holds credentials that lockmend did not copy, so it cannot replace the file")]
     Filtered(RelativePath),
@@ -58,13 +61,23 @@ pub enum Error {
     /// The branch would not hold what was checked, since this file differs from the base commit.
     #[error("`{0}` is not committed as it stands, so a branch would differ from what was checked")]
     Uncommitted(RelativePath),
+    /// This file belongs to another repository, so no commit of this one can hold it.
+    #[error(
+        "`{file}` is in the submodule `{submodule}`, which a branch of this repository cannot change"
+    )]
+    InSubmodule {
+        /// The file.
+        file: RelativePath,
+        /// The submodule's folder.
+        submodule: RelativePath,
+    },
 }
 
 impl Hint for Error {
     fn hint(&self) -> Option<String> {
         let hint = match self {
             Self::Io(_) => "Check the file's permissions, and that the disk has room.",
-            Self::Path(_) | Self::NotAFile(_) => {
+            Self::Path(_) | Self::NotAFile(_) | Self::LinkedOutside(_) => {
                 "Keep manifests and lockfiles as plain files inside the project."
             }
             Self::Git { .. } => "Check that `git status` works in the project.",
@@ -75,6 +88,7 @@ impl Hint for Error {
             Self::BadBranchName(_) | Self::ForeignBranch(_) => "Give `--branch` another name.",
             Self::NoRepository => "Commit the project, or use `--patch` in place of `--branch`.",
             Self::CheckedOut(_) => "Switch to another branch, or give `--branch` another name.",
+            Self::InSubmodule { .. } => "Leave out `--branch`, or use `--patch` in its place.",
             Self::Uncommitted(_) => "Commit the file, or use `--patch` in place of `--branch`.",
         };
         Some(hint.to_owned())

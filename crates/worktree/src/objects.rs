@@ -61,12 +61,9 @@ impl Objects<'_> {
         path: &RelativePath,
         file: Option<&File>,
     ) -> Result<(String, Storage), Error> {
-        let call = self.git.call(self.root, "ls-tree").env("GIT_LITERAL_PATHSPECS", "1");
-        let listing =
-            call.args(["-z", self.base.commit.as_str(), "--"]).args([path.as_path()]).run()?;
-        match (records(&listing).find_map(parse_entry), file) {
+        match (self.entry(path)?, file) {
             (None, None) => return Ok(("100644 blob".to_owned(), Storage::Converted)),
-            (Some((_, entry)), Some(file)) => {
+            (Some(entry), Some(file)) => {
                 for storage in [Storage::Verbatim, Storage::Converted] {
                     if self.hash(path, &file.bytes, storage, &[])? == entry.id {
                         return Ok((entry.mode_and_type, storage));
@@ -75,7 +72,21 @@ impl Objects<'_> {
             }
             _ => {}
         }
+        for folder in path.folders() {
+            let folder = RelativePath::from_bytes(folder)?;
+            if self.entry(&folder)?.is_some_and(|it| it.mode_and_type.ends_with("commit")) {
+                return Err(Error::InSubmodule { file: path.clone(), submodule: folder });
+            }
+        }
         Err(Error::Uncommitted(path.clone()))
+    }
+
+    /// What the base commit has at `path`.
+    fn entry(&self, path: &RelativePath) -> Result<Option<TreeEntry>, Error> {
+        let call = self.git.call(self.root, "ls-tree").env("GIT_LITERAL_PATHSPECS", "1");
+        let listing =
+            call.args(["-z", self.base.commit.as_str(), "--"]).args([path.as_path()]).run()?;
+        Ok(records(&listing).find_map(parse_entry).map(|(_, entry)| entry))
     }
 
     fn hash(

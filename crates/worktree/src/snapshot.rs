@@ -174,6 +174,12 @@ impl Snapshot {
         Ok(edits)
     }
 
+    /// Refuses a path among `inputs` whose links leave the project, since it has no content here.
+    pub fn check_inside(&self, inputs: &[RelativePath]) -> Result<(), Error> {
+        let outside = inputs.iter().find(|path| self.resolve(path.as_path()).is_none());
+        outside.map_or(Ok(()), |path| Err(Error::LinkedOutside(path.clone())))
+    }
+
     /// `path` with its links followed, which must stay inside the project.
     pub(crate) fn real_path(&self, path: &RelativePath) -> Result<RelativePath, Error> {
         self.resolve(path.as_path())

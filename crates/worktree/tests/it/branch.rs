@@ -181,3 +181,17 @@ fn only_the_lock_of_a_killed_delivery_is_cleared() {
     assert!(matches!(deliver(&project, &snapshot, &lock("other")), Err(Error::Git { .. })));
     assert_eq!(deliver(&project, &snapshot, &lock("new")).unwrap(), tip);
 }
+
+#[test]
+fn a_file_in_a_submodule_is_not_called_uncommitted() {
+    let project = Project::committed(FILES);
+    project.write("libs/member/manifest", "old\n");
+    for command in ["init --quiet", "add .", "commit --quiet --message=first"] {
+        project.git(&format!("-C libs/member {command}"));
+    }
+    project.commit();
+    let inputs = [path("libs/member/manifest")];
+    let refused = Branch::new(&git(), project.root(), "fix").check(&project.snapshot(), &inputs);
+    let said = refused.unwrap_err().to_string();
+    assert!(said.contains("is in the submodule `libs/member`"), "{said}");
+}
