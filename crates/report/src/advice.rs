@@ -1,6 +1,6 @@
 //! For each finding left: the reason, and the next step.
 
-use model::{Gate, Obstacle, PackageName};
+use model::{Obstacle, PackageName};
 use vocab::RunId;
 
 use crate::{Failure, Reason, Remaining, Run, words};
@@ -21,7 +21,7 @@ impl Reason {
         }
     }
 
-    pub(crate) fn sentence(&self) -> String {
+    fn sentence(&self) -> String {
         match self {
             Self::Blocked(obstacle) => obstacle_sentence(obstacle),
             Self::Planned => "A fix is planned, and this dry run has not tried it.".to_owned(),
@@ -36,6 +36,46 @@ impl Reason {
             Self::RunFailed => "The run ended without delivering a fix for it.".to_owned(),
         }
     }
+}
+
+/// Why `left` is still there.
+pub(crate) fn sentence(left: &Remaining, run: &Run) -> String {
+    if let Some(cause) = common_cause(&left.reason, run) {
+        return format!("No fix can be tried: {cause}");
+    }
+    match &left.reason {
+        Reason::BaselineFailing(gate) if timed_out(left, run) => format!(
+            "The {} check timed out on the untouched project, so it cannot judge a fix.",
+            words::gate(*gate)
+        ),
+        Reason::Blocked(Obstacle::BrokeCheck { gate, moves }) if timed_out(left, run) => format!(
+            "The {} check timed out after moving {}.",
+            words::gate(*gate),
+            words::moves(moves)
+        ),
+        reason => reason.sentence(),
+    }
+}
+
+/// What stops every fix alike, if `reason` is that.
+pub(crate) fn common_cause<'a>(reason: &Reason, run: &'a Run) -> Option<&'a str> {
+    let Reason::Blocked(Obstacle::Refused { detail }) = reason else { return None };
+    run.detail.as_deref().filter(|cause| cause == detail)
+}
+
+/// The last failure of the check that stands in the way of `left`.
+fn failure_behind<'a>(left: &Remaining, run: &'a Run) -> Option<&'a Failure> {
+    let (gate, moves) = match &left.reason {
+        Reason::BaselineFailing(gate) => (gate, &[][..]),
+        Reason::Blocked(Obstacle::BrokeCheck { gate, moves }) => (gate, &moves[..]),
+        _ => return None,
+    };
+    let mut of_gate = run.outcome.failures.iter().filter(|failure| failure.gate == *gate);
+    of_gate.clone().rfind(|failure| failure.moves == moves).or_else(|| of_gate.next_back())
+}
+
+fn timed_out(left: &Remaining, run: &Run) -> bool {
+    failure_behind(left, run).is_some_and(Failure::timed_out)
 }
 
 pub(crate) fn obstacle_id(obstacle: &Obstacle) -> &'static str {
@@ -121,16 +161,16 @@ pub(crate) fn obstacle_sentence(obstacle: &Obstacle) -> String {
 pub(crate) fn next_step(left: &Remaining, run: &Run) -> String {
     let id = &run.id;
     let name = &left.sighting.finding.key.package.name;
-    let wanted_network = |gate: &Gate| {
-        let failed = |failure: &&Failure| failure.gate == *gate;
-        run.outcome.failures.iter().rfind(failed).is_some_and(|failure| failure.lacked_network)
-    };
+    if common_cause(&left.reason, run).is_some() {
+        return "Once the project locks and installs as it stands: lockmend fix".to_owned();
+    }
+    if failure_behind(left, run).is_some_and(|failure| failure.lacked_network) {
+        return format!("The check reached for the network. To let it: {}", approve(id, "network"));
+    }
+    if timed_out(left, run) {
+        return "To give it longer: lockmend fix --step-timeout TIME".to_owned();
+    }
     match &left.reason {
-        Reason::BaselineFailing(gate) | Reason::Blocked(Obstacle::BrokeCheck { gate, .. })
-            if wanted_network(gate) =>
-        {
-            format!("The check reached for the network. To let it: {}", approve(id, "network"))
-        }
         Reason::Planned => format!("lockmend approve {id}"),
         Reason::BaselineFailing(_) => approve(id, "failing-baseline"),
         Reason::ProjectHooks => approve(id, "project-hooks"),

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use vocab::RunId;
 
-use crate::{Receipt, Run, RunState, Sighting, Unchecked, words};
+use crate::{Ignored, Receipt, Run, RunState, Sighting, Unchecked, words};
 
 /// The sum of a batch. It keeps a few lines of each run, so that it stays small.
 #[derive(Debug, Default)]
@@ -49,6 +49,8 @@ pub enum Standing {
     /// It had no targeted finding.
     #[default]
     NotAffected,
+    /// It has findings that would be targeted, and its configuration ignores them all.
+    Ignored,
     /// A change that clears every targeted finding passed the gates, and was delivered.
     Fixed,
     /// Its run awaits review.
@@ -69,6 +71,7 @@ pub(crate) struct Repository {
     pub(crate) next_step: Option<String>,
     /// What the result does not show, as sentences.
     pub(crate) warnings: Vec<String>,
+    pub(crate) ignored: Vec<Ignored>,
 }
 
 /// One advisory, and the repositories that have met it.
@@ -81,6 +84,11 @@ pub(crate) struct Spread {
 }
 
 impl Spread {
+    /// Whether some repository does not ignore it.
+    pub(crate) fn is_targeted(&self) -> bool {
+        self.standings.values().any(|standing| *standing != Standing::Ignored)
+    }
+
     pub(crate) fn repositories(&self, standing: Standing) -> Vec<&str> {
         self.standings.iter().filter(|(_, it)| **it == standing).map(|(name, _)| &**name).collect()
     }
@@ -89,9 +97,20 @@ impl Spread {
 impl Batch {
     /// Adds the repository `name`, and says where it stands.
     pub fn add(&mut self, name: &str, ending: Ending) -> Standing {
+        self.add_ignoring(name, ending, Vec::new())
+    }
+
+    /// The same for a repository whose configuration sets the `ignored` findings aside.
+    pub fn add_ignoring(&mut self, name: &str, ending: Ending, ignored: Vec<Ignored>) -> Standing {
         let name = Arc::from(name);
+        self.tally(&name, ignored.iter().map(|it| &it.finding), Standing::Ignored);
         let repository = match ending {
             Ending::Unaffected(unchecked) => Repository {
+                standing: if ignored.is_empty() {
+                    Standing::NotAffected
+                } else {
+                    Standing::Ignored
+                },
                 warnings: words::unchecked(&unchecked).into_iter().collect(),
                 ..Repository::default()
             },
@@ -99,7 +118,7 @@ impl Batch {
                 Repository { pull_request, ..self.add_run(&name, &run) }
             }
             Ending::Failed { problem, hint, findings } => {
-                self.tally(&name, &findings, Standing::Failed);
+                self.tally(&name, findings.iter().map(|it| &it.finding), Standing::Failed);
                 Repository {
                     standing: Standing::Failed,
                     remaining: findings.len(),
@@ -110,7 +129,7 @@ impl Batch {
             }
         };
         let standing = repository.standing;
-        self.repositories.insert(name, repository);
+        self.repositories.insert(name, Repository { ignored, ..repository });
         standing
     }
 
@@ -133,8 +152,8 @@ impl Batch {
             RunState::AwaitingHumanReview => (Standing::AwaitingReview, Standing::Fixed),
             _ => (Standing::Failed, Standing::Failed),
         };
-        self.tally(name, &outcome.fixed, cleared);
-        self.tally(name, outcome.remaining.iter().map(|left| &left.sighting), standing);
+        self.tally(name, outcome.fixed.iter().map(|it| &it.finding), cleared);
+        self.tally(name, outcome.remaining.iter().map(|left| &left.sighting.finding), standing);
 
         let gaps: Vec<_> = (outcome.gates.iter())
             .filter(|gate| matches!(gate.status, GateStatus::Absent | GateStatus::BaselineFailing))
@@ -142,6 +161,7 @@ impl Batch {
             .collect();
         let warnings = (words::malware_warning(outcome).into_iter())
             .chain(words::checks(&gaps))
+            .chain(words::timeouts(&outcome.failures))
             .chain(crate::repair::model_edits(outcome))
             .chain(words::unprotected(&outcome.unprotected))
             .chain(words::unchecked(&outcome.unchecked));
@@ -161,10 +181,10 @@ impl Batch {
     fn tally<'a>(
         &mut self,
         name: &Arc<str>,
-        sightings: impl IntoIterator<Item = &'a Sighting>,
+        findings: impl IntoIterator<Item = &'a Finding>,
         standing: Standing,
     ) {
-        for Sighting { finding, .. } in sightings {
+        for finding in findings {
             let spread = self.advisories.entry(finding.key.advisory.clone()).or_insert_with(|| {
                 let (packages, standings) = Default::default();
                 Spread { sample: finding.clone(), packages, standings }
@@ -172,7 +192,10 @@ impl Batch {
             spread.sample.severity = spread.sample.severity.max(finding.severity);
             spread.packages.insert(finding.key.package.name.clone());
             let worst = spread.standings.entry(name.clone()).or_default();
-            *worst = standing.max(*worst);
+            // An ignored copy stays, so it outweighs a fixed one.
+            if (*worst, standing) != (Standing::Ignored, Standing::Fixed) {
+                *worst = standing.max(*worst);
+            }
         }
     }
 }

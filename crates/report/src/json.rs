@@ -12,7 +12,8 @@ use vocab::{ReasonId, RunId};
 
 pub use self::batch::batch;
 use crate::{
-    Explanation, Listing, Phase, Receipt, Remedy, Run, RunState, Scan, Sighting, Unchecked, advice,
+    Explanation, Ignored, Listing, Phase, Receipt, Remedy, Run, RunState, Scan, Sighting,
+    Unchecked, advice,
 };
 
 const SCHEMA: u32 = 1;
@@ -74,6 +75,12 @@ struct WireIgnored<'a> {
     reason: Option<&'a str>,
 }
 
+impl<'a> From<&'a Ignored> for WireIgnored<'a> {
+    fn from(ignored: &'a Ignored) -> Self {
+        Self { finding: (&ignored.finding).into(), reason: ignored.reason.as_deref() }
+    }
+}
+
 /// The output of `scan`.
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Scan")]
@@ -89,17 +96,13 @@ struct WireScan<'a> {
 
 /// A scan.
 pub fn scan(scan: &Scan) -> String {
-    let ignored = scan.ignored.iter().map(|ignored| WireIgnored {
-        finding: (&ignored.finding).into(),
-        reason: ignored.reason.as_deref(),
-    });
     to_text(&WireScan {
         schema: SCHEMA,
         manager: &scan.subject.manager,
         lockfile: &scan.subject.lockfile,
         packages: scan.packages,
         findings: scan.findings.iter().map(Into::into).collect(),
-        ignored: ignored.collect(),
+        ignored: scan.ignored.iter().map(Into::into).collect(),
         not_checked: &scan.unchecked,
     })
 }
@@ -145,11 +148,25 @@ struct WireRun<'a> {
     /// Present only if a breaking upgrade called for a model.
     #[serde(skip_serializing_if = "Option::is_none")]
     repair: Option<&'a crate::Repair>,
+    /// Present only if no run was started, and the project ignores some findings.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    ignored: Vec<WireIgnored<'a>>,
 }
 
 /// The lack of a run, when nothing was targeted.
 pub fn no_run(not_checked: &[Unchecked]) -> String {
     to_text(&WireRun { schema: SCHEMA, not_checked, ..WireRun::default() })
+}
+
+/// The lack of a run, for a scan in which `fix` has nothing to target.
+pub fn nothing_to_fix(scan: &Scan) -> String {
+    let ignored = scan.ignored.iter().map(Into::into).collect();
+    to_text(&WireRun {
+        schema: SCHEMA,
+        not_checked: &scan.unchecked,
+        ignored,
+        ..WireRun::default()
+    })
 }
 
 /// A run.
@@ -158,7 +175,7 @@ pub fn run(run: &Run) -> String {
     let remaining = outcome.remaining.iter().map(|left| WireRemaining {
         sighting: (&left.sighting).into(),
         reason: left.reason.id(),
-        detail: left.reason.sentence(),
+        detail: advice::sentence(left, run),
         next_step: advice::next_step(left, run),
     });
     to_text(&WireRun {
@@ -180,6 +197,7 @@ pub fn run(run: &Run) -> String {
         unprotected: &outcome.unprotected,
         time: outcome.time.iter().map(|(phase, spent)| (*phase, spent.as_secs_f64())).collect(),
         repair: outcome.repair.as_ref(),
+        ignored: Vec::new(),
     })
 }
 

@@ -117,30 +117,41 @@ fn checks(document: &mut Document, run: &Run) {
             GateStatus::Passed => "passed",
             GateStatus::Failed => "**failed**",
             GateStatus::BaselineFailing => "**fails without these moves too**",
+            GateStatus::Absent if words::is_turned_off(outcome) => {
+                "not run: lockmend.toml turns it off"
+            }
             GateStatus::Absent => "not run: the project has none",
         };
-        let command = outcome.command.as_deref().map(code).unwrap_or_default();
+        let command = outcome.command.as_deref().filter(|it| !it.is_empty());
+        let command = command.map(code).unwrap_or_default();
         [words::gate(outcome.gate).to_owned(), result.to_owned(), command]
     });
     document.heading(2, "Checks").table(["Check", "Result", "Command"], rows);
-    if let Some(missing) = words::unprotected(&run.outcome.unprotected) {
-        document.paragraph(&escaped(&missing));
+    let timeouts = words::timeouts(&run.outcome.failures);
+    for warning in timeouts.into_iter().chain(words::unprotected(&run.outcome.unprotected)) {
+        document.paragraph(&escaped(&warning));
     }
 }
 
 fn left(document: &mut Document, run: &Run) {
     let left = run.outcome.remaining.iter().filter(|left| left.reason != Reason::Planned);
-    let groups = words::grouped(left, |left| (&left.sighting.finding.key.package, &left.reason));
+    // A cause that stops every fix gets one row for all its packages.
+    let groups = words::grouped(left, |left| {
+        let is_common = advice::common_cause(&left.reason, run).is_some();
+        ((!is_common).then_some(&left.sighting.finding.key.package), &left.reason)
+    });
     if groups.is_empty() {
         return;
     }
-    let rows = groups.iter().map(|((package, reason), group)| {
+    let rows = groups.iter().map(|(_, group)| {
+        let packages = words::grouped(group, |left| &left.sighting.finding.key.package);
+        let packages: Vec<_> = packages.iter().map(|(it, _)| code(&it.to_string())).collect();
         let advisories: Vec<_> =
             group.iter().map(|left| advisory(&left.sighting.finding)).collect();
         [
-            code(&package.to_string()),
+            packages.join("<br>"),
             advisories.join("<br>"),
-            escaped(&reason.sentence()),
+            escaped(&advice::sentence(group[0], run)),
             escaped(&advice::next_step(group[0], run)),
         ]
     });
@@ -189,7 +200,8 @@ fn failures(document: &mut Document, failures: &[Failure]) {
             if moves.is_empty() { "The untouched project".to_owned() } else { words::moves(moves) };
         let times =
             if tries.len() > 1 { format!(", {} times", tries.len()) } else { String::new() };
-        document.heading(3, &escaped(&format!("{culprit}: {} failed{times}", words::gate(gate))));
+        let ended = if tries.iter().all(|it| it.timed_out()) { "timed out" } else { "failed" };
+        document.heading(3, &escaped(&format!("{culprit}: {} {ended}{times}", words::gate(gate))));
         if let Some(last) = tries.last() {
             if last.lacked_network {
                 document.paragraph("The check reached for the network; `--allow network` lets it.");

@@ -15,7 +15,7 @@ pub fn openvex(run: &Run) -> Option<String> {
     let affected = run.outcome.remaining.iter().map(|left| {
         let mut statement = statement(&left.sighting.finding, &product, "affected");
         statement["action_statement"] =
-            format!("{} {}", left.reason.sentence(), advice::next_step(left, run)).into();
+            format!("{} {}", advice::sentence(left, run), advice::next_step(left, run)).into();
         statement
     });
     let statements: Vec<_> = fixed.chain(affected).collect();

@@ -85,6 +85,16 @@ pub struct Failure {
     pub lacked_network: bool,
 }
 
+impl Failure {
+    /// The last line of the excerpt of a check that was stopped at its time limit.
+    pub const TIMED_OUT: &str = "[timed out: `--step-timeout` sets the limit]";
+
+    /// Whether the check was stopped at its time limit, and so reached no verdict.
+    pub fn timed_out(&self) -> bool {
+        self.excerpt.lines().next_back() == Some(Self::TIMED_OUT)
+    }
+}
+
 /// A part of a run that is timed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -165,7 +175,7 @@ pub struct Run {
     pub state: RunState,
     /// Why it paused or failed.
     pub reason: Option<ReasonId>,
-    /// More on why it failed.
+    /// More on why it failed, or the one cause that kept it from trying any fix.
     pub detail: Option<String>,
     /// The token that answers this pause and no other.
     pub token: Option<String>,

@@ -7,7 +7,7 @@ use model::{AdvisoryId, Gate};
 use model::{Finding, GateOutcome, GateStatus, Move, PackageId, Severity, Strategy, Version};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::{Outcome, Phase, Sighting, Unchecked};
+use crate::{Failure, Ignored, Outcome, Phase, Sighting, Unchecked};
 
 /// `1 finding`, `2 findings`.
 pub(crate) fn count(number: usize, noun: &str) -> String {
@@ -83,17 +83,42 @@ pub(crate) fn checks(gates: &[GateOutcome]) -> Vec<String> {
         let named = gates.iter().filter(|outcome| outcome.status == status);
         Some(list(named.map(|outcome| gate(outcome.gate)))).filter(|names| !names.is_empty())
     };
-    let untested = gates.iter().any(|o| (o.gate, o.status) == (Gate::Test, GateStatus::Absent));
+    let untested = gates.iter().find(|o| (o.gate, o.status) == (Gate::Test, GateStatus::Absent));
     [
         with(GateStatus::Passed).map(|names| format!("Checks passed: {names}.")),
         with(GateStatus::Failed).map(|names| format!("Checks failed: {names}.")),
         with(GateStatus::BaselineFailing)
             .map(|names| format!("Failing with and without these moves, so no evidence: {names}.")),
-        untested.then(|| "The project has no tests, so none ran.".to_owned()),
+        untested.map(|outcome| {
+            if is_turned_off(outcome) {
+                "lockmend.toml turns the test check off, so no tests ran.".to_owned()
+            } else {
+                "The project has no tests, so none ran.".to_owned()
+            }
+        }),
     ]
     .into_iter()
     .flatten()
     .collect()
+}
+
+/// Whether a check is absent because the project set its command to nothing.
+pub(crate) fn is_turned_off(outcome: &GateOutcome) -> bool {
+    outcome.status == GateStatus::Absent && outcome.command.as_deref() == Some("")
+}
+
+/// Names the checks that were stopped at the time limit.
+pub(crate) fn timeouts(failures: &[Failure]) -> Option<String> {
+    let gates: BTreeSet<_> =
+        failures.iter().filter(|it| it.timed_out()).map(|it| it.gate).collect();
+    let names = list(gates.into_iter().map(gate));
+    (!names.is_empty()).then(|| format!("Timed out at the limit of --step-timeout: {names}."))
+}
+
+/// A finding that the project sets aside, with its reason.
+pub(crate) fn ignored(Ignored { finding, reason }: &Ignored) -> String {
+    let reason = reason.as_deref().unwrap_or("no reason is given");
+    format!("Ignored {} in {}: {reason}", finding.key.advisory, finding.key.package)
 }
 
 /// `Time: 1.2 s locking, 8.0 s installing.`, or nothing if no time was recorded.

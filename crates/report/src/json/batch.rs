@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use vocab::RunId;
 
-use super::{SCHEMA, to_text};
+use super::{SCHEMA, WireIgnored, to_text};
 use crate::{Batch, Receipt, Standing};
 
 /// The output of `batch`.
@@ -33,6 +33,7 @@ struct WireAdvisory<'a> {
     fixed: Vec<&'a str>,
     awaiting_review: Vec<&'a str>,
     failed: Vec<&'a str>,
+    ignored: Vec<&'a str>,
 }
 
 /// One line of the list.
@@ -57,6 +58,8 @@ struct WireRepository<'a> {
     next_step: Option<&'a str>,
     /// What the result does not show, such as tests that the project lacks.
     warnings: &'a [String],
+    /// The findings that its configuration sets aside.
+    ignored: Vec<WireIgnored<'a>>,
 }
 
 /// A batch.
@@ -70,6 +73,7 @@ pub fn batch(batch: &Batch) -> String {
         fixed: spread.repositories(Standing::Fixed),
         awaiting_review: spread.repositories(Standing::AwaitingReview),
         failed: spread.repositories(Standing::Failed),
+        ignored: spread.repositories(Standing::Ignored),
     });
     let repositories = batch.repositories.iter().map(|(name, it)| WireRepository {
         repository: name,
@@ -89,6 +93,7 @@ pub fn batch(batch: &Batch) -> String {
         error: it.problem.as_deref(),
         next_step: it.next_step.as_deref(),
         warnings: &it.warnings,
+        ignored: it.ignored.iter().map(Into::into).collect(),
     });
     to_text(&WireBatch {
         schema: SCHEMA,

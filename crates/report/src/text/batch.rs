@@ -6,8 +6,9 @@ use super::page::{self, BAD, BOLD, DIM, GOOD, PLAIN, Page, WARNING};
 use crate::batch::Repository;
 use crate::{Batch, Receipt, Standing, words};
 
-const STANDINGS: [(Standing, Style); 4] = [
+const STANDINGS: [(Standing, Style); 5] = [
     (Standing::NotAffected, PLAIN),
+    (Standing::Ignored, WARNING),
     (Standing::Fixed, GOOD),
     (Standing::AwaitingReview, WARNING),
     (Standing::Failed, BAD),
@@ -37,6 +38,7 @@ pub fn batch(batch: &Batch) -> String {
 pub fn standing(standing: Standing) -> &'static str {
     match standing {
         Standing::NotAffected => "not affected",
+        Standing::Ignored => "ignored",
         Standing::Fixed => "fixed",
         Standing::AwaitingReview => "awaiting review",
         Standing::Failed => "failed",
@@ -58,6 +60,9 @@ fn repository(page: &mut Page, it: &Repository) {
     for line in [&fixed, &left, &it.problem].into_iter().flatten() {
         page.say(2, PLAIN, line);
     }
+    for ignored in &it.ignored {
+        page.say(2, PLAIN, &words::ignored(ignored));
+    }
     for warning in &it.warnings {
         page.say(2, WARNING, warning);
     }
@@ -69,7 +74,9 @@ fn repository(page: &mut Page, it: &Repository) {
 }
 
 fn advisories(page: &mut Page, batch: &Batch) {
-    let spreads = batch.advisories();
+    let mut spreads = batch.advisories();
+    // Ignored findings stand under their repository, with the reason.
+    spreads.retain(|spread| spread.is_targeted());
     if spreads.is_empty() {
         return;
     }
@@ -79,7 +86,7 @@ fn advisories(page: &mut Page, batch: &Batch) {
             0 => (DIM, "-".to_owned()),
             count => (style, count.to_string()),
         };
-        let [_, fixed, review, failed] = STANDINGS.map(count);
+        let [_, _, fixed, review, failed] = STANDINGS.map(count);
         [
             (BOLD, spread.sample.key.advisory.to_string()),
             (PLAIN, words::list(&spread.packages)),

@@ -32,6 +32,9 @@ pub fn run(run: &Run) -> String {
     for sentence in words::checks(&outcome.gates) {
         page.say(0, PLAIN, &sentence);
     }
+    if let Some(warning) = words::timeouts(&outcome.failures) {
+        page.say(0, WARNING, &warning);
+    }
     if let Some(warning) = repair::model_edits(outcome) {
         page.say(0, WARNING, &warning);
     }
@@ -74,7 +77,7 @@ fn remaining(page: &mut Page, run: &Run, left: &[&Remaining]) {
         return;
     }
     page.gap().say(0, BOLD, &format!("Left: {}.", words::count(left.len(), "finding")));
-    let advised = |left: &&&Remaining| (left.reason.sentence(), advice::next_step(left, run));
+    let advised = |left: &&&Remaining| (advice::sentence(left, run), advice::next_step(left, run));
     for ((why, next), group) in words::grouped(left, advised) {
         page.gap();
         let findings = group.iter().map(|left| &left.sighting.finding);
