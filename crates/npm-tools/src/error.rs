@@ -63,6 +63,14 @@ pub enum Error {
     /// The registry does not have this release.
     #[error("the registry does not have {0}")]
     NotPublished(PackageId),
+    /// The tarball of a release in the project's own lockfile got a 403 or a 404.
+    #[error("the registry lacks {package}, which the project already locks (status {status})")]
+    LockedButUnserved {
+        /// The release.
+        package: PackageId,
+        /// The HTTP status.
+        status: u16,
+    },
     /// No Node runs from `PATH`.
     #[error("found no working `node` on PATH")]
     NoNode,
@@ -157,6 +165,10 @@ impl Hint for Error {
             }
             Self::NotARegistry { .. } | Self::NotPublished(_) | Self::BadDownload { .. } => {
                 "Check the `registry` setting, and any proxy or mirror in front of it."
+            }
+            Self::LockedButUnserved { .. } => {
+                "Check that the registry has that release, and that its policy and your token \
+                 allow it. Otherwise lock another release."
             }
             Self::NotCached(_) => "Run it once without `--offline`.",
             Self::NoNode => "Install Node 20 or later.",

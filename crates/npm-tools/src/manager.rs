@@ -4,6 +4,7 @@
 //! the network and credentials, and runs no code of the project's or of a package's. While running
 //! [`scripts`] it has neither, and cannot change the shared cache.
 
+mod cache;
 mod dialect;
 mod hooks;
 mod invocation;
@@ -13,18 +14,21 @@ mod overlay;
 mod private_folder;
 mod rc_files;
 mod scripts;
+mod seals;
 mod session;
+mod signs;
 mod tree;
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
-use model::Version;
+use model::{PackageId, Version};
 use npm_graph::{Format, Project};
 use tokio::sync::OnceCell;
 use vocab::Digest;
 
+use self::cache::Cache;
 use self::dialect::Dialect;
 use self::hooks::Hooks;
 pub use self::invocation::Invocation;
@@ -52,7 +56,9 @@ pub struct PackageManager {
     scripts: BTreeSet<String>,
     hooks: Hooks,
     /// The manager's own cache.
-    cache: PathBuf,
+    cache: Arc<Cache>,
+    /// The releases in the untouched lockfile.
+    locked: Arc<BTreeSet<PackageId>>,
 }
 
 impl PackageManager {
@@ -64,7 +70,10 @@ impl PackageManager {
         let hooks = Hooks::of(host, config, project, &program.version);
         let cache =
             host.cache.join("packages-v1").join(cache_name(project, config, &sources, &hooks));
-        fs_err::create_dir_all(&cache)?;
+        let cache = Cache::open(cache)?;
+        if seals::is_broken(&cache.path()) {
+            cache.discard()?;
+        }
         let root = project.workspaces.get("");
         Ok(Self {
             host: host.clone(),
@@ -78,7 +87,8 @@ impl PackageManager {
             workspaces: project.workspaces.keys().cloned().collect(),
             scripts: root.into_iter().flat_map(|root| root.scripts.keys().cloned()).collect(),
             hooks,
-            cache: fs_err::canonicalize(cache)?,
+            cache: Arc::new(cache),
+            locked: Arc::new(project.graph.packages().into_iter().cloned().collect()),
         })
     }
 

@@ -5,16 +5,17 @@ mod contents;
 mod manifest;
 mod summary;
 mod wire;
+mod withheld;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use model::{PackageId, PackageName};
 use net::{Request, Response};
-use npm_graph::{Catalog, Packument};
-use tokio::sync::Semaphore;
+use npm_graph::{Catalog, Packument, Project};
+use tokio::sync::{Mutex, Semaphore};
 use tokio::task::{JoinSet, spawn_blocking};
 use url::Url;
 
@@ -36,6 +37,10 @@ struct Shared {
     client: net::Client,
     cache: PathBuf,
     turns: Semaphore,
+    /// Releases that the project locks. They show whether a refusal is of one package or of all.
+    locked: Vec<PackageId>,
+    /// The status of each tarball that was asked for.
+    tarballs: Mutex<BTreeMap<PackageId, u16>>,
 }
 
 impl Registry {
@@ -44,10 +49,26 @@ impl Registry {
         Ok(Self::of(host, config.sources(host).await?))
     }
 
+    /// The same, but a package that is forbidden while the project's others are served counts as
+    /// absent when it is [fetched](Self::fetch).
+    pub async fn for_project(
+        host: &Host,
+        config: &Config,
+        project: &Project,
+    ) -> Result<Self, Error> {
+        let locked = project.graph.packages().into_iter().cloned().collect();
+        Ok(Self::locking(host, config.sources(host).await?, locked))
+    }
+
     pub(crate) fn of(host: &Host, sources: Sources) -> Self {
+        Self::locking(host, sources, Vec::new())
+    }
+
+    fn locking(host: &Host, sources: Sources, locked: Vec<PackageId>) -> Self {
         let client = net::Client::new(sources.network.clone());
         let turns = Semaphore::new(REQUESTS_AT_ONCE);
-        Self(Arc::new(Shared { sources, client, cache: host.cache.clone(), turns }))
+        let (cache, tarballs) = (host.cache.clone(), Mutex::default());
+        Self(Arc::new(Shared { sources, client, cache, turns, locked, tarballs }))
     }
 
     /// The address of the registry that serves `name`. It ends in `/`, and holds no credential.
@@ -65,7 +86,7 @@ impl Registry {
         let mut tasks = JoinSet::new();
         for name in names.into_iter().filter(|name| catalog.of(name).is_none()) {
             let registry = self.clone();
-            tasks.spawn(async move { registry.packument(&name).await.map(|found| (name, found)) });
+            tasks.spawn(async move { registry.permitted(&name).await.map(|found| (name, found)) });
         }
         while let Some(task) = tasks.join_next().await {
             let (name, packument) = task.map_err(io::Error::from)??;
@@ -132,10 +153,7 @@ impl Registry {
         match (answer.status(), stale) {
             (304, Some(entry)) => Ok(slot.renew().map(|()| entry.packument)?),
             (404, _) => Ok(slot.store(&wire::Document::default(), None)?),
-            (status @ (401 | 403), _) => {
-                let authenticated = self.0.sources.of(name).credential.is_some();
-                Err(Error::Refused { registry, package, status, authenticated })
-            }
+            (status @ (401 | 403), _) => Err(self.refusal(name, status)),
             _ => {
                 let failed = |source| Error::Registry { package: name.clone(), source };
                 let answer = answer.success().map_err(failed)?;
@@ -147,6 +165,12 @@ impl Registry {
                 .await?
             }
         }
+    }
+
+    fn refusal(&self, name: &PackageName, status: u16) -> Error {
+        let registry = self.url_of(name).origin().ascii_serialization();
+        let authenticated = self.0.sources.of(name).credential.is_some();
+        Error::Refused { registry, package: name.clone(), status, authenticated }
     }
 
     async fn ask(&self, name: &PackageName, etag: Option<&str>) -> Result<Response, Error> {

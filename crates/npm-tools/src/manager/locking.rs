@@ -12,9 +12,9 @@ use super::dialect::Switches;
 use super::invocation::Verb;
 use super::overlay::Overlay;
 use super::session::Session;
-use super::{Invocation, PackageManager, Ran, rc_files, tree};
+use super::{Fault, Invocation, PackageManager, Ran, rc_files, seals, tree};
 use crate::Error;
-use crate::files::text_or_empty;
+use crate::files::{self, text_or_empty};
 use crate::provision::Family;
 
 /// npm's warning as it goes on without a release's manifest, and so without its programs.
@@ -25,10 +25,7 @@ impl PackageManager {
     /// and runs no script. This also writes `.pnp.cjs` and fills a project's own Yarn cache.
     pub async fn download(&self, copy: &Path) -> Result<Ran, Error> {
         self.hooks.check_before()?;
-        let download = async |invocation: Invocation| {
-            tree::clear(copy, &self.workspaces)?;
-            self.invoke(copy, &invocation).await
-        };
+        let download = async |invocation: Invocation| self.invoke(copy, &invocation).await;
         if self.format == Format::Npm(1) && !self.host.offline {
             // This format makes npm ask for every package's packument, which locking has just done.
             // A release never changes, so the cached one will do if it has the locked release.
@@ -43,9 +40,33 @@ impl PackageManager {
 
     /// Runs the manager in `copy`, where it can write only to the copy and to its own cache.
     ///
-    /// Whatever it writes to the project's configuration files is undone.
+    /// Whatever it writes to the project's configuration files is undone. The first failure with a
+    /// cache from earlier runs is tried again with an empty one, since damage can look like anything.
     pub async fn invoke(&self, copy: &Path, invocation: &Invocation) -> Result<Ran, Error> {
         self.hooks.check_before()?;
+        let may_be_the_cache = self.cache.is_inherited() && !self.host.offline;
+        let lockfile = may_be_the_cache.then(|| text_within(copy, self.lockfile));
+        let outcome = self.invoke_once(copy, invocation).await;
+        let Some(lockfile) = lockfile else { return outcome };
+        let suspect = match outcome {
+            Ok(ran) if !ran.passed() => Some(self.cache.set_aside()?),
+            Err(Error::Environment { fault: Fault::Damaged, .. }) => None,
+            outcome => return outcome,
+        };
+        if text_within(copy, self.lockfile) != lockfile {
+            files::replace(&copy.join(self.lockfile), lockfile.as_bytes())?;
+        }
+        let ran = self.invoke_once(copy, invocation).await?;
+        if let Some(damaged) = suspect.filter(|_| ran.passed()) {
+            self.cache.supersede(&damaged)?;
+        }
+        Ok(ran)
+    }
+
+    async fn invoke_once(&self, copy: &Path, invocation: &Invocation) -> Result<Ran, Error> {
+        if invocation.verb == Verb::Download {
+            tree::clear(copy, &self.workspaces)?;
+        }
         let sources =
             if self.hooks.will_run() { self.sources.anonymous() } else { self.sources.clone() };
         let mut session = Session::open(self, copy, &sources, &[])?;
@@ -67,18 +88,35 @@ impl PackageManager {
         args.splice(end_of_flags..end_of_flags, switches.args);
 
         let mut overlay = self.overlay(&session.copy)?;
-        let confinement = Confinement::default().writable([&self.cache]).network(network);
-        let ran = session.run(shown, &session.program(), &args, confinement).await?;
+        let confinement = Confinement::default().writable([self.cache.path()]).network(network);
+        let mut ran = session.run(shown, &session.program(), &args, confinement).await?;
         overlay.lift()?;
-        let ran = ran.unless_network_fault(self.host.offline)?;
+        // A reader knows the project's files by their own paths, not by the copy's.
+        ran.log = ran.log.replace(&*session.copy.to_string_lossy(), ".");
+        let ran = self.judge(ran)?;
         self.hooks.check_after(&ran)?;
         Ok(ran)
     }
 
+    /// Tells a fault of the surroundings from a failed step, and keeps no damaged download.
+    fn judge(&self, ran: Ran) -> Result<Ran, Error> {
+        let cache = self.cache.path();
+        let judged = match seals::hollow_archive(&cache) {
+            Some(name) => Err(ran.blame(Fault::Damaged, &format!("{name} holds no package"))),
+            None => ran.unless_network_fault(self.host.offline, &self.locked),
+        };
+        match &judged {
+            Ok(ran) if ran.passed() => seals::seal(&cache, Family::of(self.format))?,
+            Err(Error::Environment { fault: Fault::Damaged, .. }) => self.cache.discard()?,
+            _ => {}
+        }
+        judged
+    }
+
     fn switches(&self, session: &Session<'_>, invocation: &Invocation) -> io::Result<Switches> {
-        let dialect = self.dialect();
-        let mut switches = dialect.always(&self.cache);
-        dialect.online(&mut switches, &self.cache, self.hooks.will_run());
+        let (dialect, cache) = (self.dialect(), self.cache.path());
+        let mut switches = dialect.always(&cache);
+        dialect.online(&mut switches, &cache, self.hooks.will_run());
         if self.host.offline {
             dialect.offline(&mut switches);
         }

@@ -1,11 +1,14 @@
 //! How a step went, and whether its surroundings are to blame.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::path::Path;
 
+use model::PackageId;
 use sandbox::Ending;
 use vocab::plain_line;
 
+use super::signs::{self, DISK_FULL, SIGNS};
 use crate::Error;
 use crate::error::ADD_A_TOKEN;
 
@@ -39,18 +42,39 @@ impl Ran {
         &self.log
     }
 
+    /// The line of the manager's own output that says why it failed.
+    pub fn error_line(&self) -> String {
+        shortened(&signs::error_line(&self.log).unwrap_or_else(|| format!("it {}", self.ending)))
+    }
+
     pub(super) fn followed_by(self, next: &Self) -> Self {
         let log = format!("{}\n$ {}\n{}", self.log, next.command, next.log);
         Self { command: self.command, ending: next.ending, log }
     }
 
     /// Judges a step of the locking phase, where the output is the manager's own.
-    pub(super) fn unless_network_fault(self, is_offline: bool) -> Result<Self, Error> {
-        if let Ending::TimedOut(_) | Ending::Signalled(_) = self.ending {
-            return Err(self.blame(Fault::Interrupted, &format!("it {}", self.ending)));
+    ///
+    /// A release that is not served is the fault of the change, unless it is among the `locked`.
+    pub(super) fn unless_network_fault(
+        self,
+        is_offline: bool,
+        locked: &BTreeSet<PackageId>,
+    ) -> Result<Self, Error> {
+        let stopped = |fault| Err(self.blame(fault, &format!("it {}", self.ending)));
+        match self.ending {
+            Ending::TimedOut(_) => return stopped(Fault::TimedOut),
+            Ending::Signalled(_) => return stopped(Fault::Interrupted),
+            Ending::Exited(_) => {}
         }
         if let Some(line) = self.log.lines().rfind(|line| tells_of_a_cut_file(line)) {
             return Err(self.blame(Fault::DiskFull, line));
+        }
+        match signs::unserved(&self.log).filter(|_| !self.passed()) {
+            Some((package, status)) if locked.contains(&package) => {
+                return Err(Error::LockedButUnserved { package, status });
+            }
+            Some(_) => return Ok(self),
+            None => {}
         }
         let mut faults = SIGNS.iter().filter(|(fault, _)| is_offline || *fault != Fault::Offline);
         match faults.find_map(|(fault, signs)| Some((*fault, self.line_with(signs)?))) {
@@ -81,11 +105,14 @@ impl Ran {
         if self.passed() { None } else { self.log.lines().rfind(shows) }
     }
 
-    fn blame(&self, fault: Fault, line: &str) -> Error {
-        const SHOWN_CHARS: usize = 300;
-        let evidence = plain_line(line.trim()).chars().take(SHOWN_CHARS).collect();
-        Error::Environment { command: self.command.clone(), fault, evidence }
+    pub(super) fn blame(&self, fault: Fault, line: &str) -> Error {
+        Error::Environment { command: self.command.clone(), fault, evidence: shortened(line) }
     }
+}
+
+fn shortened(line: &str) -> String {
+    const SHOWN_CHARS: usize = 300;
+    plain_line(line.trim()).chars().take(SHOWN_CHARS).collect()
 }
 
 /// npm only warns of a file that it had no room to unpack, and exits with 0.
@@ -107,38 +134,15 @@ pub enum Fault {
     Offline,
     /// A disk is full.
     DiskFull,
-    /// The manager was killed, or ran out of time.
+    /// The manager was killed.
     Interrupted,
+    /// The manager ran out of time.
+    TimedOut,
+    /// A connection broke in the middle of a download.
+    BrokenOff,
+    /// A package, as downloaded or as cached, is not what was published.
+    Damaged,
 }
-
-const DISK_FULL: &[&str] = &["ENOSPC", "EDQUOT", "o space left on device", "NoSpaceLeft"];
-
-/// What the managers print, most telling first.
-#[rustfmt::skip]
-const SIGNS: &[(Fault, &[&str])] = &[
-    (Fault::DiskFull, DISK_FULL),
-    (Fault::Offline, &[
-        "ENOTCACHED", "NO_OFFLINE_", "offline mode", "in our cache", "YN0080",
-        "blocked because of your configuration",
-    ]),
-    (Fault::Unauthorized, &[
-        "code E401", "code E403", "ENEEDAUTH", "FETCH_401", "FETCH_403", "401 Unauthorized",
-        "403 Forbidden", "HTTP 401", "HTTP 403", "authentication required", "YN0033", "YN0041",
-        "Response Code: 401", "Response Code: 403", " - 401", " - 403", "Permission denied (publickey",
-        "could not read Username",
-    ]),
-    (Fault::Unreachable, &[
-        "ECONNREFUSED", "ECONNRESET", "ENOTFOUND", "EAI_AGAIN", "ETIMEDOUT", "ESOCKETTIMEDOUT",
-        "ENETUNREACH", "EHOSTUNREACH", "ERR_SOCKET_TIMEOUT", "socket hang up", "Timeout awaiting",
-        "ConnectionRefused", "ConnectionClosed", "FailedToOpenSocket", "DNSResolveFailed",
-        "Connection refused", "error sending request", "Could not resolve host",
-        "SELF_SIGNED_CERT", "UNABLE_TO_VERIFY", "UNABLE_TO_GET_ISSUER", "CERT_HAS_EXPIRED",
-        "self-signed certificate", "unable to verify the first", "unable to get local issuer",
-        "code E50", "code E429", "FETCH_50", "FETCH_429", "Request failed \\\"50",
-        "Request failed \"50", "429 Too Many", "HTTP 50", "HTTP 429", "Response Code: 50", "Response Code: 429",
-        " - 50", " - 429",
-    ]),
-];
 
 impl Fault {
     pub(crate) fn hint(self) -> &'static str {
@@ -148,6 +152,14 @@ impl Fault {
             Self::Offline => "Run it once without `--offline`.",
             Self::DiskFull => "Free some space where lockmend keeps its state and its cache.",
             Self::Interrupted => "Check your connection and the machine's memory, then try again.",
+            Self::TimedOut => {
+                "Check your connection and try again, or start over with a longer `--step-timeout`."
+            }
+            Self::BrokenOff => "Check your connection and your proxy, then try again.",
+            Self::Damaged => {
+                "The cached packages were discarded, so try again. If it recurs, check any proxy \
+                 or mirror, and the package's hash in the lockfile."
+            }
         }
     }
 }
@@ -160,6 +172,9 @@ impl fmt::Display for Fault {
             Self::Offline => "a package is not in the cache",
             Self::DiskFull => "the disk is full",
             Self::Interrupted => "it did not finish",
+            Self::TimedOut => "it timed out",
+            Self::BrokenOff => "a download broke off",
+            Self::Damaged => "a download is damaged",
         })
     }
 }
@@ -178,7 +193,7 @@ mod tests {
         ] {
             let log = format!("{line}\n\nadded 1 package in 6s\n");
             let ran = Ran { command: "npm ci".to_owned(), ending: Ending::Exited(0), log };
-            let judged = ran.unless_network_fault(false);
+            let judged = ran.unless_network_fault(false, &BTreeSet::new());
             let was_full = matches!(judged, Err(Error::Environment { fault: Fault::DiskFull, .. }));
             assert_eq!(was_full, is_full, "{line}");
         }

@@ -72,7 +72,7 @@ impl PackageManager {
         let sources = self.sources.anonymous();
         let mut session = Session::open(self, copy, &sources, &self.host.grants.env)?;
         let dialect = self.dialect();
-        let mut switches = dialect.always(&self.cache);
+        let mut switches = dialect.always(&self.cache.path());
         switches.env("CI", "true");
         // The copy's own files are read in this phase, and must not outrank what was downloaded from.
         let registry = sources.default.url.as_str();
@@ -88,7 +88,7 @@ impl PackageManager {
         if dialect.family == Family::Bun {
             // bun stops at a cache in which it cannot make a temporary folder.
             let own = session.path("bun");
-            link_entries(&self.cache.join("bun"), &own)?;
+            link_entries(&self.cache.path().join("bun"), &own)?;
             switches.env("BUN_INSTALL_CACHE_DIR", own.to_string_lossy());
         }
         if let Some(prefix) = self.node.headers() {
@@ -108,7 +108,7 @@ impl PackageManager {
         let is_online = self.host.grants.network && !self.host.offline;
         let network =
             if is_online { session.connect(&self.sources.anonymous())? } else { Network::Off };
-        let mut confinement = Confinement::default().readable([&self.cache]).network(network);
+        let mut confinement = Confinement::default().readable([self.cache.path()]).network(network);
         if let Some(python) = self.python.get_or_init(|| Python::in_home(&self.host)).await {
             session.link("python3", &python.program)?;
             confinement = confinement.readable(python.folders());
