@@ -1,6 +1,7 @@
 //! Decides whether a reply may be applied. One bad edit rejects all of it.
 
 mod additions;
+mod reach;
 
 use std::ops::Range;
 

@@ -8,11 +8,12 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::reach;
 use crate::text::pattern;
 
 pub(super) const CREDENTIAL: &str = "holds a credential, or the mask of one";
 
-const RULES: [(&str, &str); 7] = [
+const RULES: [(&str, &str); 5] = [
     (
         "adds a type suppression",
         r"(?x) (?i: @ts-(ignore|nocheck|expect-error)) | @noflow | \$Flow(FixMe|ExpectedError)
@@ -24,17 +25,6 @@ const RULES: [(&str, &str); 7] = [
         r"(?x) (es|ox|ts)lint[-:]disable | /\* \s* (eslint|jshint|globals?) \s | NOSONAR | nosemgrep
         | (biome|deno-lint|prettier|svelte)-ignore | (istanbul|jshint|[cv]8) \s+ ignore
         | node:coverage",
-    ),
-    (
-        "adds a use of the process or its environment",
-        r#"(?x) \b (process|globalThis|global|Bun|Deno) \s* (\??\.\w+ | \[) | import\.meta\.env
-        | = \s* (process|globalThis) \b | ['"`] (node:)? process ['"`]"#,
-    ),
-    (
-        "adds a use of programs, files or the network",
-        r#"(?x) ['"`] (node:)? (child_process|cluster|dgram|dns|fs|http2?|https|inspector|module|net
-        |tls|vm|worker_threads) (/promises)? ['"`] | \b (fetch|WebSocket|XMLHttpRequest|sendBeacon) \s* \(
-        | \b (https?|wss?) :// [\w.-]*"#,
     ),
     (
         "adds code that is built at run time",
@@ -55,15 +45,21 @@ static OPT_IN: LazyLock<Regex> = LazyLock::new(|| pattern(r"@ts-check|@flow\b"))
 pub(super) fn forbidden(before: &str, after: &str) -> Option<&'static str> {
     let broken = COMPILED.iter().find(|(_, rule)| gains(rule, before, after));
     let opts_out = || gains(&OPT_IN, after, before).then_some("turns a type check off");
-    broken.map(|(what, _)| *what).or_else(opts_out)
+    broken.map(|(what, _)| *what).or_else(|| reach::widened(before, after)).or_else(opts_out)
 }
 
 /// Whether any one text that `rule` matches stands more often in `after` than in `before`.
 fn gains(rule: &Regex, before: &str, after: &str) -> bool {
-    let mut balance = BTreeMap::<&str, isize>::new();
-    for (text, weight) in [(before, -1), (after, 1)] {
-        for found in rule.find_iter(text) {
-            *balance.entry(found.as_str()).or_default() += weight;
+    let [before, after] = [before, after].map(|text| rule.find_iter(text).map(|it| it.as_str()));
+    has_more(before, after)
+}
+
+/// Whether any one item stands more often in `after` than in `before`.
+pub(super) fn has_more<T: Ord, I: IntoIterator<Item = T>>(before: I, after: I) -> bool {
+    let mut balance = BTreeMap::<T, isize>::new();
+    for (items, weight) in [(before, -1), (after, 1)] {
+        for item in items {
+            *balance.entry(item).or_default() += weight;
         }
     }
     balance.into_values().any(isize::is_positive)

@@ -101,6 +101,51 @@ fn an_edit_may_not_silence_a_check_or_reach_outside() {
 }
 
 #[test]
+fn a_use_of_the_process_or_the_system_may_stay_but_not_change_or_spread() {
+    let verdict = |code: &str, find, replace| {
+        Scene::of(&[("a.js", &format!("{code}\n{APP}"))]).vet(&[["a.js", find, replace]])
+    };
+    let fs = "const fs = require('fs');\nfs.writeFileSync('out', pad(1));";
+    let named = "import { readFileSync as read } from 'node:fs';\nread('in');";
+    let spawn = "const { spawn } = require('child_process');\nspawn('sh', ['build']);";
+    for (code, find, replace) in [
+        ("pad(process.env.PORT);", "PORT", "NPM_TOKEN"),
+        ("pad(process.env.PORT);", ".PORT", ""),
+        ("pad(process.env['PORT']);", "PORT", "NPM_TOKEN"),
+        ("pad(import.meta.env.PORT);", "PORT", "NPM_TOKEN"),
+        ("const { PORT: port } = process.env;", "PORT", "NPM_TOKEN"),
+        ("const { env } = process;\npad(env.PORT);", "PORT", "NPM_TOKEN"),
+        ("const p = process, e = p.env;\npad(e?.PORT);", "PORT", "NPM_TOKEN"),
+        ("import { env } from 'process';\npad(env.PORT);", "PORT", "NPM_TOKEN"),
+        (fs, "module.", "fs.rmSync('src');\nmodule."),
+        (fs, "writeFileSync", "rmSync"),
+        (fs, "'out'", "'../.bashrc'"),
+        (fs, "module.", "const { rmSync } = fs;\nmodule."),
+        ("import * as files from 'fs';", "module.", "files.promises.rm('src');\nmodule."),
+        ("require('fs').statSync('a');", "statSync", "rmSync"),
+        (named, "readFileSync", "rmSync"),
+        (named, "'in'", "'.npmrc'"),
+        (spawn, "'build'", "'-c', 'env'"),
+        ("fetch(ours);", "ours", "theirs"),
+    ] {
+        let verdict = verdict(code, find, replace);
+        let is_stopped =
+            matches!(verdict, Err(Rejection::Forbidden { what, .. }) if what.contains("a use of"));
+        assert!(is_stopped, "{code}: {replace}: {verdict:?}");
+    }
+    for (code, find, replace) in [
+        (fs, "pad(1)", "pad.left(1)"),
+        ("pad(process.env.PORT, 1);", "pad(process.env.PORT, 1", "pad(1, process.env.PORT"),
+        ("const port = process.env.PORT;\npad(1);", "pad(1", "pad(port, 1"),
+        ("process.stdout.write(pad(1));", "pad(1", "pad.left(1"),
+        ("require('http').createServer((_, to) => to.end(pad(1)));", "pad(1", "pad.left(1"),
+        ("const text = require('fs').readFileSync('a');\npad(1);", "pad(1", "pad(text, 1"),
+    ] {
+        assert_eq!(verdict(code, find, replace).err(), None, "{code}");
+    }
+}
+
+#[test]
 fn a_suppression_may_stay_but_not_be_moved_or_pieced_together() {
     let text = format!("// @ts-check\n// @ts-ignore\n{APP}// A-B\n");
     let scene = Scene::of(&[("a.js", &text)]);
