@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::sync::OnceCell;
 use tokio::time::{sleep, timeout};
@@ -58,7 +59,10 @@ impl Client {
             let outcome = self.send_once(request, file).await;
             match retry::pause(request, &outcome, retries, self.0.settings.backoff) {
                 Some(pause) => sleep(pause).await,
-                None => return outcome.map_err(|kind| Error::new(&request.url, kind)),
+                None => {
+                    let address = || self.0.settings.shown(&request.url);
+                    return outcome.map_err(|kind| Error::new(address(), kind));
+                }
             }
             retries += 1;
         }
@@ -69,20 +73,26 @@ impl Client {
         request: &Request,
         file: Option<&Path>,
     ) -> Result<Response, ErrorKind> {
-        let mut answer = self.follow_redirects(request).await?;
+        let silence = request.timeout.unwrap_or(self.0.settings.timeout);
+        let mut answer = self.follow_redirects(request, silence).await?;
         let mut body = Vec::new();
         match file.filter(|_| answer.status().is_success()) {
             Some(path) => {
                 let mut file = fs_err::File::create(path).map_err(ErrorKind::Disk)?;
-                copy_body(request, &mut answer, &mut file).await?;
+                copy_body(request, silence, &mut answer, &mut file).await?;
             }
-            None => copy_body(request, &mut answer, &mut body).await?,
+            None => copy_body(request, silence, &mut answer, &mut body).await?,
         }
         let headers = std::mem::take(answer.headers_mut());
-        Ok(Response { url: request.url.clone(), status: answer.status().as_u16(), headers, body })
+        let address = self.0.settings.shown(&request.url);
+        Ok(Response { address, status: answer.status().as_u16(), headers, body })
     }
 
-    async fn follow_redirects(&self, request: &Request) -> Result<reqwest::Response, ErrorKind> {
+    async fn follow_redirects(
+        &self,
+        request: &Request,
+        silence: Duration,
+    ) -> Result<reqwest::Response, ErrorKind> {
         let Shared { settings, connector } = &*self.0;
         if settings.offline {
             return Err(ErrorKind::Offline);
@@ -90,7 +100,7 @@ impl Client {
         let connector = connector.get_or_try_init(async || settings.connector()).await?;
         let mut url = request.url.clone();
         for _ in 0..=MOST_REDIRECTS {
-            let answer = within(request, request.to(&url, connector)?.send()).await?;
+            let answer = within(silence, request.to(&url, connector)?.send()).await?;
             match answer.status().as_u16() {
                 307 | 308 => {}
                 // These would turn a `POST` into a `GET`, whose success would mean nothing.
@@ -117,13 +127,14 @@ fn redirect_target(from: &Url, location: Option<&str>) -> Result<Url, ErrorKind>
 
 async fn copy_body(
     request: &Request,
+    silence: Duration,
     answer: &mut reqwest::Response,
     sink: &mut impl Write,
 ) -> Result<(), ErrorKind> {
     let mut length = 0;
     let announced = answer.content_length().unwrap_or_default();
     while length.max(announced) <= request.limit {
-        let Some(chunk) = within(request, answer.chunk()).await? else { return Ok(()) };
+        let Some(chunk) = within(silence, answer.chunk()).await? else { return Ok(()) };
         length += chunk.len() as u64;
         sink.write_all(&chunk).map_err(ErrorKind::Disk)?;
     }
@@ -131,10 +142,10 @@ async fn copy_body(
 }
 
 async fn within<T>(
-    request: &Request,
+    silence: Duration,
     step: impl Future<Output = reqwest::Result<T>>,
 ) -> Result<T, ErrorKind> {
-    timeout(request.timeout, step).await.map_err(|_| ErrorKind::TimedOut)?.map_err(ErrorKind::of)
+    timeout(silence, step).await.map_err(|_| ErrorKind::TimedOut)?.map_err(ErrorKind::of)
 }
 
 #[cfg(test)]

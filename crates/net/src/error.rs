@@ -47,8 +47,8 @@ pub enum ErrorKind {
 }
 
 impl Error {
-    pub(crate) fn new(url: &Url, kind: ErrorKind) -> Self {
-        Self { address: shown(url), kind }
+    pub(crate) fn new(address: String, kind: ErrorKind) -> Self {
+        Self { address, kind }
     }
 
     /// Why it failed.

@@ -9,6 +9,7 @@ mod request;
 mod response;
 mod retry;
 mod settings;
+mod tls;
 
 pub use client::Client;
 pub use error::{Error, ErrorKind};

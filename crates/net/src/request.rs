@@ -20,7 +20,7 @@ pub struct Request {
     credentials: Vec<(&'static str, Secret)>,
     body: Option<Vec<u8>>,
     pub(crate) limit: u64,
-    pub(crate) timeout: Duration,
+    pub(crate) timeout: Option<Duration>,
     pub(crate) repeatable: bool,
 }
 
@@ -34,7 +34,7 @@ impl Request {
             credentials: Vec::new(),
             body: None,
             limit: 64 << 20,
-            timeout: Duration::from_secs(30),
+            timeout: None,
             repeatable: true,
         }
     }
@@ -78,9 +78,9 @@ impl Request {
         Self { limit: bytes, ..self }
     }
 
-    /// Gives up when the server is silent for this long. The default is 30 seconds.
+    /// Gives up when the server is silent for this long. The default is the client's.
     pub fn timeout(self, timeout: Duration) -> Self {
-        Self { timeout, ..self }
+        Self { timeout: Some(timeout), ..self }
     }
 
     pub(crate) fn is_get(&self) -> bool {

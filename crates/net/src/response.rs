@@ -3,13 +3,13 @@
 use std::fmt;
 
 use reqwest::header::HeaderMap;
-use url::Url;
 
 use crate::{Error, ErrorKind};
 
 /// A whole answer, of any status.
 pub struct Response {
-    pub(crate) url: Url,
+    /// What was asked for, without credentials.
+    pub(crate) address: String,
     pub(crate) status: u16,
     pub(crate) headers: HeaderMap,
     pub(crate) body: Vec<u8>,
@@ -40,13 +40,13 @@ impl Response {
     pub fn success(self) -> Result<Self, Error> {
         match self.status {
             200..300 => Ok(self),
-            status => Err(Error::new(&self.url, ErrorKind::Status(status))),
+            status => Err(Error::new(self.address, ErrorKind::Status(status))),
         }
     }
 }
 
 impl fmt::Debug for Response {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "status {} from {}", self.status, crate::error::shown(&self.url))
+        write!(f, "status {} from {}", self.status, self.address)
     }
 }

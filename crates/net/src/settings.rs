@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use reqwest::{Certificate, NoProxy, Proxy, redirect};
+use reqwest::{NoProxy, Proxy, redirect};
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
 use vocab::Secret;
 
 use crate::ErrorKind;
@@ -26,6 +28,10 @@ pub struct Settings {
     pub authorities: Vec<Authority>,
     /// The pause before the first retry. Each later pause is twice as long.
     pub backoff: Duration,
+    /// How long a server may be silent, unless a request has its own limit.
+    pub timeout: Duration,
+    /// Parts of addresses that are credentials, and that errors must not show.
+    pub masked: Vec<Secret>,
 }
 
 /// One or more PEM certificates.
@@ -46,11 +52,18 @@ impl Default for Settings {
             no_proxy: None,
             authorities: Vec::new(),
             backoff: Duration::from_millis(250),
+            timeout: Duration::from_secs(30),
+            masked: Vec::new(),
         }
     }
 }
 
 impl Settings {
+    /// `url` as an error may show it.
+    pub(crate) fn shown(&self, url: &url::Url) -> String {
+        self.masked.iter().fold(crate::error::shown(url), |text, secret| secret.mask_in(&text))
+    }
+
     pub(crate) fn connector(&self) -> Result<reqwest::Client, ErrorKind> {
         let mut builder = reqwest::Client::builder()
             .user_agent(concat!("lockmend/", env!("CARGO_PKG_VERSION")))
@@ -65,15 +78,20 @@ impl Settings {
             builder = builder
                 .proxy(proxy.no_proxy(self.no_proxy.as_deref().and_then(NoProxy::from_string)));
         }
-        for authority in &self.authorities {
-            builder = builder.tls_certs_merge(authority.certificates()?);
+        if !self.authorities.is_empty() {
+            let trusted: Result<Vec<_>, _> =
+                self.authorities.iter().map(Authority::certificates).collect();
+            let tls = crate::tls::trusting(trusted?.concat());
+            builder = builder.tls_backend_preconfigured(
+                tls.map_err(|error| ErrorKind::Setup(error.to_string()))?,
+            );
         }
         builder.build().map_err(|error| ErrorKind::Setup(crate::error::root_cause(error)))
     }
 }
 
 impl Authority {
-    fn certificates(&self) -> Result<Vec<Certificate>, ErrorKind> {
+    fn certificates(&self) -> Result<Vec<CertificateDer<'static>>, ErrorKind> {
         let (pem, origin) = match self {
             Self::File(path) => (
                 fs_err::read(path).map_err(|error| ErrorKind::Setup(error.to_string()))?,
@@ -81,7 +99,8 @@ impl Authority {
             ),
             Self::Pem(text) => (text.clone().into_bytes(), "the `ca` setting".to_owned()),
         };
-        Certificate::from_pem_bundle(&pem)
+        CertificateDer::pem_slice_iter(&pem)
+            .collect::<Result<Vec<_>, _>>()
             .ok()
             .filter(|certificates| !certificates.is_empty())
             .ok_or_else(|| ErrorKind::Setup(format!("{origin} holds no PEM certificate")))

@@ -2,6 +2,8 @@
 
 #![expect(clippy::unwrap_used, reason = "a broken set-up fails its test")]
 
+mod tls;
+
 use std::io::Read;
 use std::net::TcpListener;
 use std::sync::Mutex;
