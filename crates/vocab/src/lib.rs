@@ -22,7 +22,7 @@ pub use result_fields::{
 };
 pub use run::{ReasonId, RunId};
 pub use secret::{Secret, redact};
-pub use text::plain_line;
+pub use text::{plain_json, plain_line};
 
 #[doc(hidden)]
 pub mod macro_support {
