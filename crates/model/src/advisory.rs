@@ -63,7 +63,8 @@ pub struct Affected {
 }
 
 impl Affected {
-    /// Whether `version` is listed, or inside any range.
+    /// Whether `version` is listed, or inside any range. No range rules out a version that is not
+    /// SemVer, since its place in the order is not known.
     pub fn contains(&self, version: &Version) -> bool {
         self.versions.contains(version)
             || self.ranges.iter().any(|events| range_contains(events, version))
@@ -72,6 +73,9 @@ impl Affected {
 
 /// OSV sorts the events and walks them, so the last one that `version` has passed decides.
 fn range_contains(events: &[Event], version: &Version) -> bool {
+    if version.semver().is_none() {
+        return true;
+    }
     let mut limits = events
         .iter()
         .filter_map(|event| if let Event::Limit(limit) = event { Some(limit) } else { None })

@@ -4,19 +4,23 @@
 //! and knows no lockfile format.
 
 mod advisory;
+mod ecosystem;
 mod finding;
 mod gate;
 mod moves;
 mod obstacle;
 mod package;
 mod range;
+mod rescan;
 mod version;
 
 pub use advisory::{Advisory, AdvisoryId, AdvisorySet, Affected, Event, Severity};
+pub use ecosystem::Ecosystem;
 pub use finding::{Finding, FindingKey};
 pub use gate::{Gate, GateOutcome, GateStatus};
 pub use moves::{Move, Strategy};
 pub use obstacle::Obstacle;
 pub use package::{PackageId, PackageName};
 pub use range::Range;
+pub use rescan::{Rescan, rescan};
 pub use version::Version;

@@ -10,10 +10,15 @@ use crate::Version;
 vocab::identifier!(
     /// A package's name in the registry, with its scope if it has one.
     ///
-    /// The rule is the registry's oldest and loosest one, so it holds no space, control character or
-    /// path traversal. It may still start with `-`: never pass one where a flag could stand.
+    /// It holds no space, control character or path traversal. It may still start with `-`: never
+    /// pass one where a flag could stand.
+    ///
+    /// `FromStr` applies npm's oldest and loosest rule. `Deserialize` is for stored runs and takes
+    /// any ecosystem's names, so parse a project's or a registry's text instead.
     PackageName,
-    check_name
+    check_name,
+    { "type": "string" },
+    PackageName::stored
 );
 
 fn check_name(name: &str) -> Result<(), &'static str> {
@@ -33,7 +38,24 @@ fn check_name(name: &str) -> Result<(), &'static str> {
 impl PackageName {
     /// The scope with its `@`, if the name has one.
     pub fn scope(&self) -> Option<&str> {
-        self.as_str().split_once('/').map(|(scope, _)| scope)
+        self.0.split_once('/').map(|(scope, _)| scope).filter(|scope| scope.starts_with('@'))
+    }
+
+    /// A name outside npm. Its characters mean nothing to a shell.
+    pub(crate) fn foreign(text: &str) -> Result<Self, InvalidValue> {
+        let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.~+:@/".contains(&byte);
+        let is_valid = text.len() <= 256
+            && text.bytes().all(is_allowed)
+            && !text.starts_with(['-', '~'])
+            && !text.split('/').any(|part| matches!(part, "" | "." | ".."));
+        let rule = "expected a name such as `library/node` or `org.apache:commons`";
+        is_valid
+            .then(|| Self(text.into()))
+            .ok_or_else(|| InvalidValue::new("PackageName", text, rule))
+    }
+
+    fn stored(text: &str) -> Result<Self, InvalidValue> {
+        text.parse().or_else(|_| Self::foreign(text))
     }
 }
 
@@ -46,13 +68,23 @@ pub struct PackageId {
     pub version: Version,
 }
 
+impl PackageId {
+    fn split(text: &str) -> Result<(&str, &str), InvalidValue> {
+        text.rsplit_once('@')
+            .ok_or_else(|| InvalidValue::new("PackageId", text, "expected `name@version`"))
+    }
+
+    fn stored(text: &str) -> Result<Self, InvalidValue> {
+        let (name, version) = Self::split(text)?;
+        Ok(Self { name: PackageName::stored(name)?, version: Version::stored(version)? })
+    }
+}
+
 impl FromStr for PackageId {
     type Err = InvalidValue;
 
     fn from_str(text: &str) -> Result<Self, InvalidValue> {
-        let (name, version) = text
-            .rsplit_once('@')
-            .ok_or_else(|| InvalidValue::new("PackageId", text, "expected `name@version`"))?;
+        let (name, version) = Self::split(text)?;
         Ok(Self { name: name.parse()?, version: version.parse()? })
     }
 }
@@ -69,4 +101,4 @@ impl fmt::Debug for PackageId {
     }
 }
 
-vocab::serde_as_text!(PackageId);
+vocab::serde_as_text!(PackageId, { "type": "string" }, PackageId::stored);

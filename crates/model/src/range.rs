@@ -23,7 +23,7 @@ pub struct Range {
 impl Range {
     /// Whether npm would accept `version` for this range.
     pub fn admits(&self, version: &Version) -> bool {
-        self.parsed.satisfies(&version.0)
+        version.semver().is_some_and(|version| self.parsed.satisfies(version))
     }
 
     /// Whether some version is in both ranges.

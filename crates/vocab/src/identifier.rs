@@ -25,9 +25,10 @@ impl InvalidValue {
 ///
 /// The check is a `fn(&str) -> Result<(), &'static str>` whose error states the broken rule.
 /// A third argument gives the type's JSON schema, where that says more than "a string".
+/// A fourth is passed on to [`serde_as_text`].
 #[macro_export]
 macro_rules! identifier {
-    ($(#[$attribute:meta])* $name:ident, $check:expr $(, $schema:tt)?) => {
+    ($(#[$attribute:meta])* $name:ident, $check:expr $(, $schema:tt $(, $read:path)?)?) => {
         $(#[$attribute])*
         #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub struct $name(::std::sync::Arc<str>);
@@ -61,17 +62,22 @@ macro_rules! identifier {
             }
         }
 
-        $crate::serde_as_text!($name $(, $schema)?);
+        $crate::serde_as_text!($name $(, $schema $(, $read)?)?);
     };
 }
 
 /// Serialises a type through its `Display` and `FromStr`, so JSON is checked like any other input.
+///
+/// A third argument names a function that reads the text in place of `FromStr`.
 #[macro_export]
 macro_rules! serde_as_text {
     ($name:ident) => {
         $crate::serde_as_text!($name, { "type": "string" });
     };
     ($name:ident, $schema:tt) => {
+        $crate::serde_as_text!($name, $schema, ::std::str::FromStr::from_str);
+    };
+    ($name:ident, $schema:tt, $read:path) => {
         const _: () = {
             use ::std::result::Result;
             use $crate::macro_support::{schemars, serde};
@@ -84,8 +90,7 @@ macro_rules! serde_as_text {
 
             impl<'de> serde::Deserialize<'de> for $name {
                 fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-                    <String as serde::Deserialize>::deserialize(from)?
-                        .parse()
+                    $read(&<String as serde::Deserialize>::deserialize(from)?)
                         .map_err(serde::de::Error::custom)
                 }
             }

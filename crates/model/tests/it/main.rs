@@ -3,6 +3,7 @@
 #![expect(clippy::unwrap_used, reason = "a broken set-up fails its test")]
 
 mod advisory;
+mod ecosystem;
 mod range;
 
 use proptest::test_runner::{Config, RngSeed};

@@ -39,14 +39,14 @@ fn packaged(manager: Manager, path: PathBuf) -> Option<Program> {
     #[derive(Deserialize)]
     struct Manifest {
         name: String,
-        version: model::Version,
+        version: String,
     }
 
     let package = path.ancestors().nth(2)?.to_owned();
     let text = files::text_or_empty(&package.join("package.json"));
     let Manifest { name, version } = serde_json::from_str(&text).ok()?;
     let is_manager = name == manager.as_str() || name == "@yarnpkg/cli-dist";
-    is_manager.then_some(Program { version, path, package })
+    is_manager.then_some(Program { version: version.parse().ok()?, path, package })
 }
 
 /// A native program under the manager's own name, which a shim for many programs does not have.
