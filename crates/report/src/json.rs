@@ -8,7 +8,7 @@ use std::path::Path;
 use model::{AdvisoryId, Finding, GateOutcome, Move, PackageName, Severity, Version};
 use schemars::JsonSchema;
 use serde::Serialize;
-use vocab::{ReasonId, RunId};
+use vocab::{ReasonId, RunId, plain_json};
 
 pub use self::batch::batch;
 use crate::{
@@ -20,7 +20,8 @@ const SCHEMA: u32 = 1;
 
 /// Pretty JSON with a final newline.
 pub(crate) fn to_text(document: &impl Serialize) -> String {
-    serde_json::to_string_pretty(document).expect("wire structs have only string keys") + "\n"
+    let json = serde_json::to_string_pretty(document).expect("wire structs have only string keys");
+    plain_json(&json) + "\n"
 }
 
 /// One advisory on one locked release.

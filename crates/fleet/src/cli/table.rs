@@ -6,7 +6,7 @@ use std::fmt::Write as _;
 use model::AdvisoryId;
 use report::{RunState, Sighting};
 use serde::Serialize;
-use vocab::{ReasonId, RunId, plain_line};
+use vocab::{ReasonId, RunId, plain_json, plain_line};
 
 use super::Exit;
 use super::args::Format;
@@ -194,5 +194,6 @@ pub(super) fn run(format: Format, run: &report::Run) -> String {
 }
 
 fn json(value: &impl Serialize) -> String {
-    serde_json::to_string_pretty(value).expect("these types hold only text and numbers") + "\n"
+    let json = serde_json::to_string_pretty(value).expect("these types hold only text and numbers");
+    plain_json(&json) + "\n"
 }

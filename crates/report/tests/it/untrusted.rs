@@ -46,3 +46,25 @@ fn a_suggested_command_quotes_an_odd_name() {
     }];
     assert!(text::run(&run).contains(r"$ lockmend why -- '-x'\''(y)'"));
 }
+
+#[test]
+fn no_format_gives_a_ci_runner_a_command() {
+    // Wrapping brings one of the repeats to the start of a line.
+    let commands = "::error::a ".repeat(20) + "##[error]b ##vso[task.complete]c ##teamcity[d]";
+    let (mut scan, mut run) = (scan(), paused_run());
+    scan.findings[0].finding.summary.clone_from(&commands);
+    scan.findings[0].path[0].clone_from(&commands);
+    scan.unchecked[0].reason.clone_from(&commands);
+    run.outcome.remaining[0].reason =
+        Reason::Blocked(Obstacle::Refused { detail: commands.clone() });
+    run.outcome.failures[0].excerpt = format!("a\n{commands}");
+    let json = report::json::scan(&scan);
+    for shown in [&text::scan(&scan), &text::run(&run), &markdown::full(&run), &json] {
+        let shown = strip_str(shown).to_string();
+        assert!(shown.contains("teamcity"), "{shown}");
+        assert!(["##[", "##vso[", "##teamcity["].iter().all(|it| !shown.contains(it)), "{shown}");
+        assert!(shown.lines().all(|line| !line.trim_start().starts_with("::")), "{shown}");
+    }
+    let read: serde_json::Value = serde_json::from_str(&json).unwrap();
+    assert_eq!(read["findings"][0]["summary"], commands);
+}
