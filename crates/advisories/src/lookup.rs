@@ -25,6 +25,8 @@ pub struct Settings {
     pub client: net::Client,
     /// Scopes such as `@acme`, whose packages' names are never sent to the API.
     pub private_scopes: BTreeSet<String>,
+    /// Further packages whose names are never sent to it.
+    pub private_packages: BTreeSet<PackageName>,
     /// How long an answer from the API is reused.
     pub freshness: Duration,
     /// The pause before asking again for a record that the API lists and does not serve yet. Each
@@ -68,6 +70,7 @@ impl Settings {
             cache_dir: cache_dir.into(),
             client,
             private_scopes: BTreeSet::new(),
+            private_packages: BTreeSet::new(),
             freshness: Duration::from_hours(1),
             lag_pause: Duration::from_millis(500),
         }
@@ -77,7 +80,10 @@ impl Settings {
         let is_same = |a: &str, b: &str| {
             a.trim_start_matches('@').eq_ignore_ascii_case(b.trim_start_matches('@'))
         };
-        name.scope().is_some_and(|scope| self.private_scopes.iter().any(|it| is_same(it, scope)))
+        self.private_packages.contains(name)
+            || name
+                .scope()
+                .is_some_and(|scope| self.private_scopes.iter().any(|it| is_same(it, scope)))
     }
 }
 

@@ -3,28 +3,37 @@
 mod berry;
 mod bun;
 mod default_registry;
+mod draft;
 mod expand;
 mod layer;
 mod npmrc;
+mod pnpm;
 mod scrub;
 mod settings;
 mod sources;
 mod stack;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use npm_graph::Format;
+use model::PackageName;
+use npm_graph::{Format, Manager};
 use url::Url;
 use vocab::{Secret, redact};
 
+use self::draft::Access;
 pub(crate) use self::expand::required_variables;
 use self::layer::Layer;
 pub(crate) use self::npmrc::Pairs;
 pub use self::scrub::scrub;
 pub(crate) use self::settings::{Settings, is_inert};
 pub(crate) use self::sources::{Credential, Source, Sources, address_key};
-use crate::{Error, Host};
+use crate::files::text_or_empty;
+use crate::{Error, Host, Node, provision, survey_project};
+
+/// npm's default for `fetch-timeout`.
+const FETCH_TIMEOUT: Duration = Duration::from_mins(5);
 
 /// The configuration that applies to one project. Reading it starts no process.
 #[derive(Clone)]
@@ -39,6 +48,11 @@ pub struct Config {
     user: Layer,
     /// The same, with what the project says.
     all: Layer,
+    /// The same as a pnpm reads it that keeps variables from the project, if that differs.
+    curbed: Option<Layer>,
+    /// The packages that come from one of pnpm's named registries.
+    named_packages: BTreeMap<PackageName, Url>,
+    manager: Manager,
     /// npm's default registry, if nothing names another and npm has been asked before.
     npm_default: Option<Url>,
 }
@@ -46,11 +60,34 @@ pub struct Config {
 impl Config {
     /// Reads the environment, and the files of the user and of the project in `root`.
     pub fn read(host: &Host, root: &Path, format: Format) -> Result<Self, Error> {
-        let stack = stack::read(host, root, format)?;
+        let access = if host.is_clone { Access::Named } else { Access::All };
+        let stack = stack::read(host, root, format, access)?;
         let npm_default = default_registry::remembered(host);
         let (user, all) = (stack.user(), stack.all());
+        let (mut curbed, mut named_packages) = (None, BTreeMap::new());
+        if let Format::Pnpm(major, _) = format
+            && major >= 9
+        {
+            if access == Access::All {
+                let layer = stack::read(host, root, format, Access::Named)?.all();
+                curbed = layer.is_curbed.then_some(layer);
+            }
+            let lockfile = text_or_empty(&root.join("pnpm-lock.yaml"));
+            named_packages = pnpm::named_packages(&lockfile, &all.named);
+        }
         let stack::Stack { settings, credential_files, .. } = stack;
-        Ok(Self { root: root.to_owned(), settings, credential_files, user, all, npm_default })
+        let (root, manager) = (root.to_owned(), format.manager());
+        Ok(Self {
+            root,
+            settings,
+            credential_files,
+            user,
+            all,
+            curbed,
+            named_packages,
+            manager,
+            npm_default,
+        })
     }
 
     /// The scopes, each with its `@`, that have a registry or a credential of their own.
@@ -59,14 +96,27 @@ impl Config {
             Some(url) => url.as_ref().ok(),
             None => self.npm_default.as_ref(),
         };
-        let is_own = |url: &Url| Some(url) != default || self.all.credential_for(url).is_some();
+        let is_own = |url: &Url| {
+            Some(url) != default || sources::bound_to(&self.all.addressed, url, None).is_some()
+        };
+        let has_token = |name: &str| {
+            let keys = self.all.addressed.keys().chain(self.all.withheld.keys());
+            keys.filter_map(|key| key.strip_suffix(name))
+                .any(|it| it.is_empty() || it.ends_with(':'))
+        };
         (self.all.scopes.iter())
-            .filter(|(_, scope)| {
+            .filter(|(name, scope)| {
                 scope.credential.is_some()
+                    || has_token(name)
                     || scope.url.as_ref().is_some_and(|url| url.as_ref().map_or(true, is_own))
             })
             .map(|(name, _)| name.clone())
             .collect()
+    }
+
+    /// The packages, of any scope or none, that come from a registry of their own.
+    pub fn private_packages(&self) -> BTreeSet<PackageName> {
+        self.named_packages.keys().cloned().collect()
     }
 
     /// The user's own proxies and certificate authorities, for services other than the registry.
@@ -76,18 +126,42 @@ impl Config {
 
     /// Masks every configured credential in `text`, and whatever else looks like one.
     pub fn mask(&self, text: &str) -> String {
+        let masked = self.secrets().iter().fold(text.to_owned(), |text, it| it.mask_in(&text));
+        redact(&masked).into_owned()
+    }
+
+    /// Has [`mask`](Self::mask) hide these too, and so every step's log.
+    #[must_use]
+    pub fn masking(mut self, secrets: impl IntoIterator<Item = Secret>) -> Self {
+        self.all.secrets.extend(secrets);
+        self
+    }
+
+    /// What to mask, longest first.
+    fn secrets(&self) -> Vec<Secret> {
         // Masking a shorter value would garble the text, and so give the value away.
         const SHORTEST: usize = 4;
-        let mut secrets: Vec<&Secret> =
-            self.all.secrets.iter().filter(|secret| secret.expose().len() >= SHORTEST).collect();
+        let mut secrets = self.all.secrets.clone();
+        secrets.retain(|secret| secret.expose().len() >= SHORTEST);
         secrets.sort_by_key(|secret| std::cmp::Reverse(secret.expose().len()));
-        let masked = secrets.iter().fold(text.to_owned(), |text, secret| secret.mask_in(&text));
-        redact(&masked).into_owned()
+        secrets
     }
 
     /// Where the project's packages come from.
     pub(crate) async fn sources(&self, host: &Host) -> Result<Sources, Error> {
-        self.resolve(host, &self.all).await
+        match &self.curbed {
+            Some(curbed) if self.pnpm_guards_variables(host).await? => {
+                self.resolve(host, curbed).await
+            }
+            _ => self.resolve(host, &self.all).await,
+        }
+    }
+
+    async fn pnpm_guards_variables(&self, host: &Host) -> Result<bool, Error> {
+        let Ok(survey) = survey_project(&self.root, Some(Manager::Pnpm)) else { return Ok(true) };
+        let node = Node::find(host).await?;
+        let program = provision::provide(host, self, &survey.project, &node).await?;
+        Ok(pnpm::guards_variables(&program.version))
     }
 
     /// Where packages come from when the project has no say.
@@ -101,6 +175,22 @@ impl Config {
             (None, Some(url)) => url.clone(),
             (None, None) => default_registry::ask(host).await?,
         };
-        Ok(Sources::resolve(layer, &self.user, default)?)
+        let mut sources = Sources::resolve(layer, &self.user, default, &self.named_packages)?;
+        sources.shield(&self.user, !host.is_clone);
+        let network = &mut sources.network;
+        if matches!(self.manager, Manager::Npm | Manager::Pnpm) {
+            // They send every request to the proxy for `https:`, if there is one.
+            network.http_proxy = network.https_proxy.clone().or(network.http_proxy.take());
+        }
+        // A project can ask for no limit at all.
+        let longest = host.time_limit.max(FETCH_TIMEOUT);
+        network.timeout = layer.timeout.unwrap_or(FETCH_TIMEOUT).min(longest);
+        network.masked = self.secrets();
+        Ok(sources)
     }
+}
+
+/// What a credential without an address is for: a scope with its `@`, or `""`.
+fn owner(scope: Option<&str>) -> String {
+    scope.map(|scope| format!("@{}", scope.trim_start_matches('@'))).unwrap_or_default()
 }

@@ -41,6 +41,19 @@ pub enum Error {
         /// Whether a credential was sent.
         authenticated: bool,
     },
+    /// A registry turned a request down, for which the project wanted one of the user's variables.
+    #[error("the project wants to send `{variable}` to {registry}, and was not allowed to")]
+    VariableWithheld {
+        /// The variable's name.
+        variable: String,
+        /// The registry's origin.
+        registry: String,
+        /// The refusal.
+        source: Box<Self>,
+    },
+    /// A registry could not be reached without the proxy or the authority that the project names.
+    #[error("the project's proxy or certificate authority was not trusted with your credentials")]
+    RouteWithheld(#[source] Box<Self>),
     /// The registry could not be reached, or failed.
     #[error("cannot get {package} from the registry")]
     Registry {
@@ -156,6 +169,16 @@ impl Hint for Error {
             Self::Project { source, .. } => return source.hint(),
             Self::Registry { source, .. } => return source.hint(),
             Self::Sandbox(source) => return source.hint(),
+            Self::VariableWithheld { variable, .. } => {
+                return Some(format!(
+                    "If you trust the project and that registry with it, start again with \
+                     `--env {variable}`. Or give the registry a token in ~/.npmrc."
+                ));
+            }
+            Self::RouteWithheld(_) => {
+                "If you trust them, name them yourself: in ~/.npmrc, or in `HTTPS_PROXY` and \
+                 `NODE_EXTRA_CA_CERTS`."
+            }
             Self::Environment { fault, .. } => fault.hint(),
             Self::Config(_) => "Correct that setting, then run lockmend again.",
             Self::NoRegistry => "Install npm, or set `registry` in ~/.npmrc.",

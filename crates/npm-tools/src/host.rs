@@ -28,6 +28,9 @@ pub struct Host {
     pub sandbox: Sandbox,
     /// What the user allows beyond the default.
     pub grants: Grants,
+    /// Whether the project was fetched from an address, so that the user has not seen its files.
+    /// Its configuration can then read only the variables in [`Grants::env`].
+    pub is_clone: bool,
     /// Further folders that steps cannot read, such as lockmend's state.
     pub hidden: Vec<PathBuf>,
     /// How long one step may run.
@@ -40,7 +43,7 @@ pub struct Host {
 pub struct Grants {
     /// Install scripts, builds and tests may use the network.
     pub network: bool,
-    /// The names of further environment variables that they may see.
+    /// The names of further environment variables that they, and the project's configuration, may see.
     pub env: Vec<String>,
     /// A pnpmfile, a Yarn plugin or a git dependency's build may run while the manager is online.
     pub project_hooks: bool,
@@ -62,6 +65,7 @@ impl Host {
             registry: None,
             sandbox,
             grants: Grants::default(),
+            is_clone: false,
             hidden: Vec::new(),
             time_limit: Step::DEFAULT_TIME_LIMIT,
         }

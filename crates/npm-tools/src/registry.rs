@@ -89,7 +89,8 @@ impl Registry {
             tasks.spawn(async move { registry.permitted(&name).await.map(|found| (name, found)) });
         }
         while let Some(task) = tasks.join_next().await {
-            let (name, packument) = task.map_err(io::Error::from)??;
+            let fetched = task.map_err(io::Error::from)?;
+            let (name, packument) = fetched.map_err(|error| self.0.sources.explain(error))?;
             catalog.insert(name, packument);
         }
         Ok(())
@@ -152,6 +153,7 @@ impl Registry {
         let (package, registry) = (name.clone(), self.url_of(name).origin().ascii_serialization());
         match (answer.status(), stale) {
             (304, Some(entry)) => Ok(slot.renew().map(|()| entry.packument)?),
+            (404, _) if self.0.sources.may_conceal(name) => Err(self.refusal(name, 404)),
             (404, _) => Ok(slot.store(&wire::Document::default(), None)?),
             (status @ (401 | 403), _) => Err(self.refusal(name, status)),
             _ => {

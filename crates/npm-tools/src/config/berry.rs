@@ -1,8 +1,9 @@
-//! YAML settings: Berry's `.yarnrc.yml` and variables, and `pnpm-workspace.yaml`.
+//! YAML settings: Berry's `.yarnrc.yml` and variables, and what pnpm's files share with them.
 
 use yaml_serde::{Mapping, Value};
 
-use super::layer::{Draft, Layer};
+use super::draft::Draft;
+use super::layer::Layer;
 use super::{Credential, Pairs};
 use crate::BadConfig;
 
@@ -35,49 +36,53 @@ pub(super) fn layer(mut draft: Draft<'_>, settings: &Mapping) -> Layer {
         if let Some(url) = scalar(settings.get("npmRegistryServer")) {
             draft.registry(scope, &url);
         }
-        if let Some(credential) = credential(&draft, settings) {
-            draft.credential(scope, credential);
+        if let Some((key, credential)) = credential(&mut draft, &super::owner(scope), settings) {
+            draft.credential(scope, key, credential);
         }
     }
     for (address, settings) in entries(settings.get("npmRegistries")) {
-        if let Some(credential) = settings.as_mapping().and_then(|it| credential(&draft, it)) {
+        let found = settings.as_mapping().and_then(|it| credential(&mut draft, address, it));
+        if let Some((_, credential)) = found {
             draft.credential_at(address, credential);
         }
     }
     network(draft, settings)
 }
 
-pub(super) fn pnpm_layer(mut draft: Draft<'_>, settings: &Mapping) -> Layer {
-    let default = settings.get("registry").map(|url| ("default", url));
-    for (scope, url) in default.into_iter().chain(entries(settings.get("registries"))) {
-        if let Some(url) = url.as_str() {
-            draft.registry(Some(scope).filter(|scope| *scope != "default"), url);
-        }
-    }
-    network(draft, settings)
-}
-
-fn network(mut draft: Draft<'_>, settings: &Mapping) -> Layer {
-    for (key, value) in settings {
-        if let Some((key, value)) = key.as_str().zip(value.as_str()) {
-            draft.network(key, value);
+/// Adds the settings about proxies, certificates and patience.
+pub(super) fn network(mut draft: Draft<'_>, settings: &Mapping) -> Layer {
+    for (key, value) in settings.iter().filter_map(|(key, value)| Some((key.as_str()?, value))) {
+        let key = if value.is_sequence() { format!("{key}[]") } else { key.to_owned() };
+        for text in scalars(Some(value)) {
+            draft.network(&key, &text);
         }
     }
     draft.finish()
 }
 
-fn credential(draft: &Draft<'_>, settings: &Mapping) -> Option<Credential> {
-    let field = |name| draft.secret(&scalar(settings.get(name))?);
-    field("npmAuthToken").map(Credential::Token).or_else(|| {
-        let login = field("npmAuthIdent")?;
+/// The credential that `settings` give to `owner`, with its key.
+fn credential(
+    draft: &mut Draft<'_>,
+    owner: &str,
+    settings: &Mapping,
+) -> Option<(&'static str, Credential)> {
+    let mut field = |key| Some((key, draft.secret(owner, &scalar(settings.get(key))?)?));
+    field("npmAuthToken").map(|(key, token)| (key, Credential::Token(token))).or_else(|| {
+        let (key, login) = field("npmAuthIdent")?;
         Some(match login.expose().split_once(':') {
-            Some((user, password)) => Credential::login(user, password),
-            None => Credential::Basic(login),
+            Some((user, password)) => (key, Credential::login(user, password)),
+            None => (key, Credential::Basic(login)),
         })
     })
 }
 
-fn entries(value: Option<&Value>) -> impl Iterator<Item = (&str, &Value)> {
+/// The items of a list, or a lone value.
+pub(super) fn scalars(value: Option<&Value>) -> impl Iterator<Item = String> {
+    let items = value.and_then(Value::as_sequence).into_iter().flatten();
+    items.chain(value).filter_map(|item| scalar(Some(item)))
+}
+
+pub(super) fn entries(value: Option<&Value>) -> impl Iterator<Item = (&str, &Value)> {
     let entries = value.and_then(Value::as_mapping).into_iter().flatten();
     entries.filter_map(|(key, value)| Some((key.as_str()?, value)))
 }

@@ -3,7 +3,8 @@
 use toml::{Table, Value};
 
 use super::Credential;
-use super::layer::{Draft, Layer};
+use super::draft::Draft;
+use super::layer::Layer;
 use crate::BadConfig;
 
 /// Parses the `[install]` table. The parser's own message could quote a token, so it is left out.
@@ -26,11 +27,14 @@ pub(super) fn layer(mut draft: Draft<'_>, install: &Table) -> Layer {
         if let Some(url) = text(Some(registry)).or_else(|| text(registry.get("url"))) {
             draft.registry(scope, &url);
         }
-        let field = |name| draft.secret(&text(registry.get(name))?);
-        let login =
-            || Some(Credential::login(field("username")?.expose(), field("password")?.expose()));
-        if let Some(credential) = field("token").map(Credential::Token).or_else(login) {
-            draft.credential(scope, credential);
+        let owner = super::owner(scope);
+        let mut field = |name| draft.secret(&owner, &text(registry.get(name))?);
+        let credential = field("token").map(Credential::Token).or_else(|| {
+            let (user, password) = field("username").zip(field("password"))?;
+            Some(Credential::login(user.expose(), password.expose()))
+        });
+        if let Some(credential) = credential {
+            draft.credential(scope, "token", credential);
         }
     }
     for key in ["ca", "cafile"] {

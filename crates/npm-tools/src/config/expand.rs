@@ -30,6 +30,12 @@ pub(super) fn expand(text: &str, variables: &BTreeMap<String, String>) -> Result
     unset.map_or_else(|| Ok(expanded.into_owned()), Err)
 }
 
+/// Every variable that `text` refers to.
+pub(super) fn variables_in(text: &str) -> impl Iterator<Item = &str> {
+    let references = text.contains("${").then(|| REFERENCE.captures_iter(text));
+    references.into_iter().flatten().filter_map(|found| Some(found.name("name")?.as_str()))
+}
+
 /// The variables without which a manager refuses to read `text`.
 pub(crate) fn required_variables(text: &str) -> Vec<String> {
     if !text.contains("${") {

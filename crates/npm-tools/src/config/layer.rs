@@ -1,16 +1,13 @@
 //! What one file, or the environment, says about the network.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::time::Duration;
 
-use net::Authority;
-use percent_encoding::percent_decode_str;
 use url::Url;
 use vocab::Secret;
 
-use super::expand::expand;
-use super::{Credential, address_key};
-use crate::{BadConfig, Host};
+use super::Credential;
+use crate::BadConfig;
 
 /// A registry's address. A bad one is an error only for a command that needs it.
 pub(super) type Address = Result<Url, BadConfig>;
@@ -27,20 +24,33 @@ pub(super) enum Author {
 #[derive(Clone)]
 pub(super) struct Loose {
     pub(super) value: Credential,
-    /// Whether the project could have named it itself, so that it may follow the project's address.
-    pub(super) is_portable: bool,
+    pub(super) follows: Follows,
+}
+
+/// Whether a credential without an address may go to a registry that the project chooses.
+#[derive(Clone)]
+pub(super) enum Follows {
+    /// The project gave it, or could have named its variable.
+    Always,
+    /// It would, if the user named this variable.
+    IfNamed(String),
+    Never,
 }
 
 /// What is said about the default registry, or about one scope.
 #[derive(Clone, Default)]
 pub(super) struct Choice {
     pub(super) url: Option<Address>,
+    /// Whether `url` counts only where no lower layer has one.
+    pub(super) is_fallback: bool,
     pub(super) credential: Option<Loose>,
 }
 
 impl Choice {
     fn overlay(&mut self, higher: &Self) {
-        self.url = higher.url.clone().or(self.url.take());
+        if higher.url.is_some() && (self.url.is_none() || !higher.is_fallback) {
+            self.url.clone_from(&higher.url);
+        }
         self.credential = higher.credential.clone().or(self.credential.take());
     }
 }
@@ -49,9 +59,19 @@ impl Choice {
 pub(super) struct Layer {
     pub(super) default: Choice,
     pub(super) scopes: BTreeMap<String, Choice>,
-    /// By [`address_key`].
+    /// pnpm's named registries, by prefix.
+    pub(super) named: BTreeMap<String, Url>,
+    /// By [`address_key`](super::address_key), with `:@scope` after it for a credential of one scope.
     pub(super) addressed: BTreeMap<String, Credential>,
+    /// The variables that a project wants as credentials and may not read, by what each is for: a
+    /// key like those of `addressed`, a scope, or `""` for the default registry.
+    pub(super) withheld: BTreeMap<String, String>,
+    /// Whether the project refers to any variable that it may not read.
+    pub(super) is_curbed: bool,
     pub(super) network: net::Settings,
+    pub(super) timeout: Option<Duration>,
+    /// The parts of registries' paths that came from a variable, and that scripts may not see.
+    pub(super) path_secrets: Vec<Secret>,
     /// Every credential seen, whether or not it is used.
     pub(super) secrets: Vec<Secret>,
 }
@@ -64,6 +84,11 @@ impl Layer {
             self.scopes.entry(name.clone()).or_default().overlay(choice);
         }
         self.addressed.extend(higher.addressed.clone());
+        self.named.extend(higher.named.clone());
+        self.withheld.extend(higher.withheld.clone());
+        self.is_curbed |= higher.is_curbed;
+        self.timeout = higher.timeout.or(self.timeout);
+        self.path_secrets.extend(higher.path_secrets.iter().cloned());
         self.secrets.extend(higher.secrets.iter().cloned());
         let (low, high) = (&mut self.network, higher.network.clone());
         low.offline |= high.offline;
@@ -75,141 +100,13 @@ impl Layer {
         self
     }
 
-    /// The credential with the longest address that `url` is under.
-    pub(super) fn credential_for(&self, url: &Url) -> Option<&Credential> {
-        let key = address_key(url);
-        let mut covering = self.addressed.iter().filter(|(address, _)| key.starts_with(*address));
-        covering.next_back().map(|(_, credential)| credential)
+    pub(super) fn holds(&self, credential: &Credential) -> bool {
+        let loose = self.scopes.values().chain([&self.default]);
+        let loose = loose.filter_map(|choice| Some(&choice.credential.as_ref()?.value));
+        loose.chain(self.addressed.values()).any(|own| own == credential)
     }
 
     pub(super) fn url_of(&self, scope: &str) -> Option<&Address> {
         self.scopes.get(scope).and_then(|choice| choice.url.as_ref()).or(self.default.url.as_ref())
-    }
-}
-
-/// Collects a [`Layer`] from one file's settings, whatever that file's syntax.
-pub(super) struct Draft<'a> {
-    pub(super) host: &'a Host,
-    /// The file, or a stand-in for the environment. Relative paths start beside it.
-    pub(super) origin: &'a Path,
-    pub(super) author: Author,
-    layer: Layer,
-}
-
-impl<'a> Draft<'a> {
-    pub(super) fn new(host: &'a Host, origin: &'a Path, author: Author) -> Self {
-        Self { host, origin, author, layer: Layer::default() }
-    }
-
-    /// `text` with its variables filled in, or `None` if one is unset or nothing is left.
-    pub(super) fn value(&self, text: &str) -> Option<String> {
-        expand(text, &self.host.environment).ok().filter(|value| !value.is_empty())
-    }
-
-    /// A credential's text. One with a line break in it could add settings to a file.
-    pub(super) fn secret(&self, text: &str) -> Option<Secret> {
-        let value = self.value(text)?;
-        let value = value.trim();
-        (!value.is_empty() && !value.contains(char::is_control)).then(|| Secret::new(value))
-    }
-
-    pub(super) fn problem(&self, problem: impl Into<String>) -> BadConfig {
-        BadConfig::new(&self.origin.to_string_lossy(), problem)
-    }
-
-    /// Sets the registry of a scope, or the default one.
-    pub(super) fn registry(&mut self, scope: Option<&str>, text: &str) {
-        let address = match expand(text, &self.host.environment) {
-            Ok(text) if text.is_empty() => return,
-            Ok(text) => self.address(&text),
-            Err(name) => Err(self.problem(format!("a registry needs `{name}`, which is not set"))),
-        };
-        if let Some(choice) = self.choice(scope) {
-            choice.url = Some(address);
-        }
-    }
-
-    /// Sets the credential of a scope, or of the default registry, wherever that turns out to be.
-    pub(super) fn credential(&mut self, scope: Option<&str>, value: Credential) {
-        self.layer.secrets.extend(value.spellings());
-        let is_portable = self.author != Author::User;
-        if let Some(choice) = self.choice(scope) {
-            choice.credential = Some(Loose { value, is_portable });
-        }
-    }
-
-    /// Sets the credential for everything under an address, whose scheme may be left out.
-    pub(super) fn credential_at(&mut self, address: &str, value: Credential) {
-        self.layer.secrets.extend(value.spellings());
-        let Some(address) = self.value(address) else { return };
-        let rest = address.split_once("//").map_or(address.as_str(), |(_, rest)| rest);
-        if !rest.contains(|c: char| c.is_whitespace() || "=;#\"'${}".contains(c)) {
-            self.layer.addressed.insert(format!("//{}/", rest.trim_end_matches('/')), value);
-        }
-    }
-
-    /// Takes a setting about proxies or certificates, in any manager's spelling. Others are ignored.
-    pub(super) fn network(&mut self, key: &str, text: &str) {
-        let value = self.value(text).filter(|value| !matches!(value.as_str(), "false" | "null"));
-        let Some(value) = value else { return };
-        let network = &mut self.layer.network;
-        match super::settings::normal(key).as_str() {
-            "proxy" | "httpproxy" => {
-                let proxy = Secret::new(value);
-                network.https_proxy.get_or_insert_with(|| proxy.clone());
-                network.http_proxy = Some(proxy);
-            }
-            "httpsproxy" => network.https_proxy = Some(Secret::new(value)),
-            "noproxy" => network.no_proxy = Some(value),
-            "ca" => network.authorities.push(Authority::Pem(value.replace("\\n", "\n"))),
-            "cafile" | "cafilepath" | "httpscafilepath" | "nodeextracacerts" | "sslcertfile" => {
-                let path = match value.strip_prefix("~/") {
-                    Some(rest) => self.host.home.join(rest),
-                    None => self.origin.with_file_name("").join(value),
-                };
-                let authority = path.is_file().then_some(Authority::File(path));
-                network.authorities.retain(|known| Some(known) != authority.as_ref());
-                network.authorities.extend(authority);
-            }
-            _ => {}
-        }
-    }
-
-    pub(super) fn finish(mut self) -> Layer {
-        // A file that names both a registry and a credential has said where the credential goes.
-        if let Choice { url: Some(Ok(url)), credential } = &mut self.layer.default
-            && let Some(loose) = credential.take()
-        {
-            self.layer.addressed.entry(address_key(url)).or_insert(loose.value);
-        }
-        self.layer
-    }
-
-    /// `None` for a scope that no package could have.
-    fn choice(&mut self, scope: Option<&str>) -> Option<&mut Choice> {
-        let Some(scope) = scope else { return Some(&mut self.layer.default) };
-        let scope = format!("@{}", scope.trim_start_matches('@'));
-        format!("{scope}/name").parse::<model::PackageName>().ok()?;
-        Some(self.layer.scopes.entry(scope).or_default())
-    }
-
-    fn address(&mut self, text: &str) -> Address {
-        let mut url = Url::parse(text)
-            .ok()
-            .filter(|url| matches!(url.scheme(), "http" | "https") && !url.as_str().contains('$'))
-            .ok_or_else(|| self.problem("a registry is not an http or https address"))?;
-        if !url.username().is_empty() || url.password().is_some() {
-            let decoded = |part| percent_decode_str(part).decode_utf8_lossy();
-            let password = decoded(url.password().unwrap_or_default());
-            self.credential_at(
-                &address_key(&url),
-                Credential::login(&decoded(url.username()), &password),
-            );
-            url.set_username("").and(url.set_password(None)).expect("an http address has a host");
-        }
-        url.set_path(&format!("{}/", url.path().trim_end_matches('/')));
-        url.set_query(None);
-        url.set_fragment(None);
-        Ok(url)
     }
 }

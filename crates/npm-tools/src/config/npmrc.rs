@@ -6,7 +6,8 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use super::Credential;
-use super::layer::{Draft, Layer};
+use super::draft::Draft;
+use super::layer::Layer;
 
 /// Keys and values, in the order in which they were written.
 pub(crate) type Pairs = Vec<(String, String)>;
@@ -67,17 +68,23 @@ pub(super) fn layer(mut draft: Draft<'_>, pairs: &Pairs) -> Layer {
         }
     }
     for (owner, fields) in logins {
-        let field = |name: &str| draft.secret(fields.get(name)?);
-        let login = || {
-            let password = STANDARD.decode(field("_password")?.expose()).ok()?;
-            let password = String::from_utf8_lossy(&password);
-            Some(Credential::login(field("username")?.expose(), &password))
+        let mut field = |name: &str| draft.secret(owner, fields.get(name)?);
+        let found = if let Some(token) = field("_authtoken") {
+            Some(("_authtoken", Credential::Token(token)))
+        // A map is pnpm's `_auth`, whose tokens are each for one host.
+        } else if let Some(login) = field("_auth").filter(|it| !it.expose().starts_with('{')) {
+            Some(("_auth", Credential::Basic(login)))
+        } else {
+            field("username").zip(field("_password")).and_then(|(user, password)| {
+                let password = STANDARD.decode(password.expose()).ok()?;
+                let password = String::from_utf8_lossy(&password);
+                Some(("_password", Credential::login(user.expose(), &password)))
+            })
         };
-        let token = field("_authtoken").map(Credential::Token);
-        match token.or_else(|| field("_auth").map(Credential::Basic)).or_else(login) {
-            Some(credential) if owner.is_empty() => draft.credential(None, credential),
-            Some(credential) if owner.starts_with('@') => draft.credential(Some(owner), credential),
-            Some(credential) => draft.credential_at(owner, credential),
+        match found {
+            Some((key, it)) if owner.is_empty() => draft.credential(None, key, it),
+            Some((key, it)) if owner.starts_with('@') => draft.credential(Some(owner), key, it),
+            Some((_, credential)) => draft.credential_at(owner, credential),
             None => {}
         }
     }

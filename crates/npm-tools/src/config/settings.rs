@@ -30,6 +30,7 @@ const WITHHELD: &[&str] = &[
     "npmalwaysauth", "customhostsuffix", "proxy", "httpproxy", "httpsproxy", "noproxy",
     "networksettings", "unsafehttpwhitelist", "strictssl", "enablestrictssl", "ca", "cafile",
     "cafilepath", "httpscafilepath", "cert", "key", "httpscertfilepath", "httpskeyfilepath",
+    "namedregistries", "pnprserver", "agent",
 ];
 
 /// The user's own settings that a project may rely on. Any other could be a secret.
@@ -37,7 +38,7 @@ const WITHHELD: &[&str] = &[
 const PERSONAL: &[&str] = &[
     "legacypeerdeps", "strictpeerdeps", "installlinks", "installstrategy", "autoinstallpeers",
     "strictpeerdependencies", "shamefullyhoist", "resolutionmode", "nodelinker", "ignorescripts",
-    "enablescripts", "compressionlevel", "enableglobalcache",
+    "enablescripts", "compressionlevel", "enableglobalcache", "fetchtimeout", "httptimeout",
 ];
 
 /// Any line of a `.yarnrc` can add a flag, so only these are kept.

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use npm_graph::Format;
 
-use super::layer::{Author, Draft, Layer};
-use super::{Credential, Pairs, Settings, berry, bun, npmrc, scrub};
+use super::draft::{Access, Draft};
+use super::layer::{Author, Layer};
+use super::{Credential, Pairs, Settings, berry, bun, npmrc, pnpm, scrub};
 use crate::files::{self, read_bounded};
 use crate::{BadConfig, Error, Host};
 
@@ -14,6 +15,8 @@ const MAX_BYTES: usize = 1 << 20;
 /// Every layer, weakest first.
 pub(super) struct Stack<'a> {
     host: &'a Host,
+    root: &'a Path,
+    access: Access,
     /// Stands for the environment in messages.
     environment: PathBuf,
     layers: Vec<(Author, Layer)>,
@@ -21,12 +24,19 @@ pub(super) struct Stack<'a> {
     pub(super) credential_files: Vec<PathBuf>,
 }
 
-pub(super) fn read<'a>(host: &'a Host, root: &Path, format: Format) -> Result<Stack<'a>, Error> {
+pub(super) fn read<'a>(
+    host: &'a Host,
+    root: &'a Path,
+    format: Format,
+    access: Access,
+) -> Result<Stack<'a>, Error> {
     use Author::{Project, User};
 
     let environment = PathBuf::from("the environment");
     let mut stack = Stack {
         host,
+        root,
+        access,
         environment,
         layers: Vec::new(),
         settings: Settings::default(),
@@ -48,6 +58,9 @@ pub(super) fn read<'a>(host: &'a Host, root: &Path, format: Format) -> Result<St
             stack.variables("npm_config_");
         }
         Format::Pnpm(..) => {
+            if let Some(file) = pnpm_auth_file(host, root) {
+                stack.npmrc(&file, User)?;
+            }
             stack.npmrc(&xdg.join("pnpm/rc"), User)?;
             stack.npmrc(&xdg.join("pnpm/auth.ini"), User)?;
             stack.pnpm_yaml(&xdg.join("pnpm/config.yaml"), User)?;
@@ -55,6 +68,7 @@ pub(super) fn read<'a>(host: &'a Host, root: &Path, format: Format) -> Result<St
             stack.pnpm_yaml(&root.join("pnpm-workspace.yaml"), Project)?;
             stack.variables("npm_config_");
             stack.variables("pnpm_config_");
+            stack.pnpm_auth_variable()?;
         }
         Format::YarnClassic => {
             stack.npmrc(&root.join(".npmrc"), Project)?;
@@ -107,6 +121,14 @@ fn npm_files(host: &Host) -> Result<Vec<PathBuf>, Error> {
     Ok([builtin, global, Some(user)].into_iter().flatten().collect())
 }
 
+/// The file that the user tells pnpm to trust as their own, which may be the project's `.npmrc`.
+fn pnpm_auth_file(host: &Host, root: &Path) -> Option<PathBuf> {
+    let variables = npmrc::from_environment(&host.environment, "pnpm_config_");
+    let (_, text) = variables.iter().rfind(|(key, _)| key == "npmrc-auth-file")?;
+    let path = text.strip_prefix("~/").map_or_else(|| text.into(), |rest| host.home.join(rest));
+    (path.is_absolute() || !host.is_clone).then(|| root.join(path))
+}
+
 /// A file's text, which is empty if there is no such file.
 fn text(file: &Path) -> Result<String, Error> {
     let bytes = read_bounded(file, MAX_BYTES)?.unwrap_or_default();
@@ -127,8 +149,21 @@ impl Stack<'_> {
         self.layers.iter().fold(Layer::default(), |low, (_, high)| low.overlay(high))
     }
 
+    /// A clone's link to a file of the user's would make the credentials in it the clone's own.
+    fn text(&self, file: &Path, author: Author) -> Result<String, Error> {
+        let leads_out = || match [file, self.root].map(fs_err::canonicalize) {
+            [Ok(file), Ok(root)] => !file.starts_with(root),
+            _ => false,
+        };
+        if author == Author::Project && self.host.is_clone && leads_out() {
+            let problem = "it is a link that leads out of the repository";
+            return Err(BadConfig::new(&file.to_string_lossy(), problem).into());
+        }
+        text(file)
+    }
+
     fn npmrc(&mut self, file: &Path, author: Author) -> Result<(), Error> {
-        let text = text(file)?;
+        let text = self.text(file, author)?;
         if author != Author::Project && scrub(".npmrc", text.as_bytes()) != text.as_bytes() {
             self.credential_files.push(file.to_owned());
         }
@@ -137,22 +172,24 @@ impl Stack<'_> {
             Author::Project => self.settings.add_npmrc(&pairs),
             _ => self.settings.add_user_npmrc(&pairs),
         }
-        self.layers.push((author, npmrc::layer(Draft::new(self.host, file, author), &pairs)));
+        self.layers
+            .push((author, npmrc::layer(Draft::new(self.host, file, author, self.access), &pairs)));
         Ok(())
     }
 
     fn yarnrc(&mut self, file: &Path, author: Author) -> Result<(), Error> {
-        let pairs = npmrc::parse_yarnrc(&text(file)?);
+        let pairs = npmrc::parse_yarnrc(&self.text(file, author)?);
         if author == Author::Project {
             self.settings.add_yarnrc(&pairs);
         }
-        self.layers.push((author, npmrc::layer(Draft::new(self.host, file, author), &pairs)));
+        self.layers
+            .push((author, npmrc::layer(Draft::new(self.host, file, author, self.access), &pairs)));
         Ok(())
     }
 
     fn berry(&mut self, file: &Path, author: Author) -> Result<(), Error> {
-        let draft = Draft::new(self.host, file, author);
-        let settings = berry::parse(&draft, &text(file)?)?;
+        let draft = Draft::new(self.host, file, author, self.access);
+        let settings = berry::parse(&draft, &self.text(file, author)?)?;
         match author {
             Author::Project => self.settings.add_berry(&settings),
             _ => self.settings.add_user_berry(&settings),
@@ -162,15 +199,27 @@ impl Stack<'_> {
     }
 
     fn pnpm_yaml(&mut self, file: &Path, author: Author) -> Result<(), Error> {
-        let draft = Draft::new(self.host, file, author);
-        let settings = berry::parse(&draft, &text(file)?)?;
-        self.layers.push((author, berry::pnpm_layer(draft, &settings)));
+        let mut draft = Draft::new(self.host, file, author, self.access);
+        let settings = berry::parse(&draft, &self.text(file, author)?)?;
+        if author == Author::User && settings.contains_key("_auth") {
+            self.credential_files.push(file.to_owned());
+            pnpm::add_auth(&mut draft, settings.get("_auth"), true);
+        }
+        self.layers.push((author, pnpm::layer(draft, &settings)));
+        Ok(())
+    }
+
+    fn pnpm_auth_variable(&mut self) -> Result<(), Error> {
+        let mut draft = Draft::new(self.host, &self.environment, Author::Environment, self.access);
+        let auth = pnpm::auth_variable(&draft)?;
+        pnpm::add_auth(&mut draft, auth.as_ref(), false);
+        self.layers.push((Author::Environment, draft.finish()));
         Ok(())
     }
 
     fn bunfig(&mut self, file: &Path, author: Author) -> Result<(), Error> {
-        let draft = Draft::new(self.host, file, author);
-        let install = bun::parse(&draft, &text(file)?)?;
+        let draft = Draft::new(self.host, file, author, self.access);
+        let install = bun::parse(&draft, &self.text(file, author)?)?;
         if author == Author::Project {
             self.settings.add_bun(&install);
         }
@@ -178,8 +227,9 @@ impl Stack<'_> {
         Ok(())
     }
 
-    fn environment(&mut self, fill: impl FnOnce(Draft<'_>) -> Layer) {
-        let draft = Draft::new(self.host, &self.environment, Author::Environment);
+    fn environment(&mut self, prefix: &str, fill: impl FnOnce(Draft<'_>) -> Layer) {
+        let mut draft = Draft::new(self.host, &self.environment, Author::Environment, self.access);
+        draft.prefix = prefix;
         self.layers.push((Author::Environment, fill(draft)));
     }
 
@@ -187,7 +237,7 @@ impl Stack<'_> {
     fn general_variables(&mut self) {
         const NAMES: [&str; 5] =
             ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE"];
-        self.environment(|mut draft| {
+        self.environment("", |mut draft| {
             let host = draft.host;
             for name in NAMES {
                 let value = host.variable(&name.to_lowercase()).or_else(|| host.variable(name));
@@ -200,21 +250,22 @@ impl Stack<'_> {
     fn variables(&mut self, prefix: &str) {
         let pairs = npmrc::from_environment(&self.host.environment, prefix);
         self.settings.add_user_npmrc(&pairs);
-        self.environment(|draft| npmrc::layer(draft, &pairs));
+        self.environment(prefix, |draft| npmrc::layer(draft, &pairs));
     }
 
     fn berry_variables(&mut self) {
         let settings = berry::from_pairs(npmrc::from_environment(&self.host.environment, "yarn_"));
         self.settings.add_user_berry(&settings);
-        self.environment(|draft| berry::layer(draft, &settings));
+        self.environment("yarn_", |draft| berry::layer(draft, &settings));
     }
 
     fn bun_variables(&mut self) {
-        self.environment(|mut draft| {
+        self.environment("", |mut draft| {
             draft.registry(None, "${BUN_CONFIG_REGISTRY?}");
-            let token = draft.secret("${BUN_CONFIG_TOKEN}");
-            if let Some(token) = token.or_else(|| draft.secret("${NPM_CONFIG_TOKEN}")) {
-                draft.credential(None, Credential::Token(token));
+            for name in ["NPM_CONFIG_TOKEN", "BUN_CONFIG_TOKEN"] {
+                if let Some(token) = draft.secret("", &format!("${{{name}}}")) {
+                    draft.credential(None, name, Credential::Token(token));
+                }
             }
             draft.finish()
         });
@@ -222,7 +273,7 @@ impl Stack<'_> {
 
     /// What the caller decided.
     fn overrides(&mut self) {
-        self.environment(|mut draft| {
+        self.environment("", |mut draft| {
             let host = draft.host;
             if let Some(url) = &host.registry {
                 draft.registry(None, url.as_str());

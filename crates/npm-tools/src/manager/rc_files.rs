@@ -49,7 +49,9 @@ pub(super) fn user_npmrc(family: Family, sources: &Sources, settings: &Pairs) ->
     }
     let mut credentials: BTreeMap<_, _> =
         sources.addressed.iter().map(|(address, it)| (address.clone(), it)).collect();
-    for Source { url, credential } in sources.all() {
+    let by_address = sources.scopes.iter().filter(|(scope, _)| !sources.has_own_token(scope));
+    let by_address = by_address.map(|(_, source)| source);
+    for Source { url, credential, .. } in [&sources.default].into_iter().chain(by_address) {
         credentials.extend(credential.as_ref().map(|credential| (address_key(url), credential)));
     }
     for (address, credential) in credentials {
@@ -116,10 +118,36 @@ fn mapping<'a>(entries: impl IntoIterator<Item = (&'a str, Value)>) -> Mapping {
 
 /// `pnpm-workspace.yaml` without the settings that lockmend decides.
 pub(super) fn inert_workspace(text: &str) -> Option<String> {
-    let mut settings: Mapping = yaml_serde::from_str(text).ok()?;
-    let before = settings.len();
+    let before: Mapping = yaml_serde::from_str(text).ok()?;
+    let mut settings = before.clone();
     settings.retain(|key, _| key.as_str().is_some_and(is_inert));
-    Some(if settings.len() == before { text.to_owned() } else { yaml(&settings) })
+    // What an entry says of its server, such as how it lays out tarballs, shapes the lockfile.
+    let entries = before.get("registries").and_then(Value::as_mapping).into_iter().flatten();
+    let servers: Mapping = entries
+        .filter(|(url, _)| url.as_str().is_some_and(|url| !url.contains('$')))
+        .filter_map(|(url, entry)| {
+            let mut entry = entry.as_mapping()?.clone();
+            entry.remove("scopes");
+            (!entry.is_empty()).then(|| (url.clone(), entry.into()))
+        })
+        .collect();
+    if !servers.is_empty() {
+        settings.insert("registries".into(), servers.into());
+    }
+    Some(if settings == before { text.to_owned() } else { yaml(&settings) })
+}
+
+/// pnpm's `config.yaml`, with the named registries as this `major` version reads them.
+pub(super) fn user_pnpm(sources: &Sources, major: u64) -> String {
+    let named = sources.named.iter().map(|(prefix, source)| (prefix.as_str(), source.url.as_str()));
+    yaml(&if major < 13 {
+        mapping([("namedRegistries", mapping(named.map(|(name, url)| (name, url.into()))).into())])
+    } else {
+        let mut prefixes = BTreeMap::<_, Vec<_>>::new();
+        named.for_each(|(prefix, url)| prefixes.entry(url).or_default().push(prefix));
+        let entry = |(url, names): (_, Vec<_>)| (url, mapping([("prefix", names.into())]).into());
+        mapping([("registries", mapping(prefixes.into_iter().map(entry)).into())])
+    })
 }
 
 /// Every trusted certificate, and nothing else that their files may hold.

@@ -109,6 +109,7 @@ impl PackageManager {
         let network =
             if is_online { session.connect(&self.sources.anonymous())? } else { Network::Off };
         let mut confinement = Confinement::default().readable([self.cache.path()]).network(network);
+        confinement = confinement.hidden(session.forget_addresses()?);
         if let Some(python) = self.python.get_or_init(|| Python::in_home(&self.host)).await {
             session.link("python3", &python.program)?;
             confinement = confinement.readable(python.folders());

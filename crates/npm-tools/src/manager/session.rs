@@ -9,7 +9,7 @@ use npm_graph::Manager;
 use sandbox::{Confinement, Environment, Network, Step};
 
 use super::private_folder::PrivateFolder;
-use super::{PackageManager, Ran, rc_files};
+use super::{PackageManager, Ran, rc_files, tree};
 use crate::config::{Sources, required_variables};
 use crate::provision::Family;
 use crate::{Error, files};
@@ -144,10 +144,35 @@ impl<'a> Session<'a> {
             let npmrc = rc_files::user_npmrc(family, sources, &settings.user_npmrc);
             fs_err::write(home.join(".npmrc"), npmrc)?;
         }
+        if !sources.named.is_empty() {
+            let folder = home.join(".config");
+            let text = rc_files::user_pnpm(sources, self.manager.version().major());
+            files::replace(&folder.join("pnpm/config.yaml"), text.as_bytes())?;
+            self.set_path("XDG_CONFIG_HOME", &folder);
+        }
         self.set_path("HOME", &home);
         // The real global file has been read already, and may hold credentials.
         self.set_path("npm_config_globalconfig", &home.join("global-npmrc"));
         Ok(())
+    }
+
+    /// Takes the secrets in registries' paths out of what a download left, before scripts run.
+    /// The result is what the step must not read besides.
+    pub(super) fn forget_addresses(&self) -> io::Result<Vec<PathBuf>> {
+        let PackageManager { sources, cache, workspaces, .. } = self.manager;
+        let cache = cache.path();
+        if !sources.has_path_secrets() {
+            return Ok(Vec::new());
+        }
+        tree::edit_records(&self.copy, workspaces, |text| sources.without_path_secrets(text))?;
+        // bun keeps packuments among its packages, and fetches them again when it needs them.
+        for entry in fs_err::read_dir(cache.join("bun")).into_iter().flatten() {
+            let path = entry?.path();
+            if path.extension().is_some_and(|extension| extension == "npm") {
+                files::remove(&path)?;
+            }
+        }
+        Ok(vec![cache.join("metadata"), cache.join("berry/metadata")])
     }
 
     /// Gives the step the network, through the proxies and authorities of `sources`.

@@ -28,6 +28,33 @@ pub(super) fn clear(copy: &Path, workspaces: &[Arc<str>]) -> io::Result<()> {
     Ok(())
 }
 
+/// Edits the files in which managers note where they installed from.
+pub(super) fn edit_records(
+    copy: &Path,
+    workspaces: &[Arc<str>],
+    edit: impl Fn(&str) -> String,
+) -> io::Result<()> {
+    const RECORDS: [&str; 5] = [
+        ".modules.yaml",
+        ".package-lock.json",
+        ".pnpm-workspace-state-v1.json",
+        ".pnpm/lock.yaml",
+        ".yarn-integrity",
+    ];
+    for modules in workspaces.iter().map(|folder| copy.join(&**folder).join("node_modules")) {
+        let found = RECORDS.iter().filter_map(|name| fs_err::canonicalize(modules.join(name)).ok());
+        // This runs unconfined, and project code may have left links.
+        for record in found.filter(|record| record.starts_with(copy)) {
+            let before = text_or_empty(&record);
+            let after = edit(&before);
+            if after != before {
+                files::replace(&record, after.as_bytes())?;
+            }
+        }
+    }
+    Ok(())
+}
+
 /// Whether installing with scripts on could do more than installing with scripts off did.
 pub(super) fn has_install_scripts(copy: &Path, workspaces: &[Arc<str>]) -> bool {
     const OF_ANY: &[&str] = &["preinstall", "install", "postinstall"];

@@ -43,7 +43,7 @@ impl Registry {
     async fn if_withheld(&self, release: PackageId) -> Result<Option<PackageId>, Error> {
         match self.tarball_status(&release).await {
             Some(403) if !self.admits_user(&release.name).await => {
-                Err(self.refusal(&release.name, 403))
+                Err(self.0.sources.explain(self.refusal(&release.name, 403)))
             }
             Some(403 | 404) => Ok(Some(release)),
             _ => Ok(None),

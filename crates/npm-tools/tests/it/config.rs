@@ -5,21 +5,26 @@ use npm_tools::{Config, Error, Host, Registry};
 use sandbox::Sandbox;
 use testkit::{Response, Server, TempProject, package};
 
-const NPM: Format = Format::Npm(3);
-const PNPM: Format = Format::Pnpm(9, 0);
-const BERRY: Format = Format::YarnBerry(8);
-const BUN: Format = Format::Bun(1);
+pub(crate) const NPM: Format = Format::Npm(3);
+pub(crate) const PNPM: Format = Format::Pnpm(9, 0);
+pub(crate) const BERRY: Format = Format::YarnBerry(8);
+pub(crate) const BUN: Format = Format::Bun(1);
 
-/// A name is `$VARIABLE`, `~/file` or a file of the project. `HOST` stands for the server's.
-type Setup<'a> = &'a [(&'a str, &'a str)];
+/// A name is `$VARIABLE`, `~/file`, a file of the project, `--env` or [`CLONE`]'s. `HOST` stands
+/// for the server's.
+pub(crate) type Setup<'a> = &'a [(&'a str, &'a str)];
 
-fn configure(setup: Setup<'_>, address: &str) -> (TempProject, Host) {
+pub(crate) const CLONE: (&str, &str) = ("--clone", "");
+
+pub(crate) fn configure(setup: Setup<'_>, address: &str) -> (TempProject, Host) {
     let project = TempProject::new(&package("app@1.0.0"));
     let at = |name| project.path().join(name);
     let mut host = Host::new([].into(), at("~"), at("cache"), Sandbox::off());
     for (name, text) in setup {
         let text = text.replace("HOST", address);
         match name.strip_prefix('$') {
+            None if *name == CLONE.0 => host.is_clone = true,
+            None if *name == "--env" => host.grants.env.push(text),
             Some(name) => drop(host.environment.insert(name.replace("HOST", address), text)),
             None => project.write(name, text),
         }
@@ -28,7 +33,7 @@ fn configure(setup: Setup<'_>, address: &str) -> (TempProject, Host) {
 }
 
 /// Asks for `name`, and expects the request's path and `Authorization`.
-async fn check(format: Format, name: &str, setup: Setup<'_>, expected: &str) {
+pub(crate) async fn check(format: Format, name: &str, setup: Setup<'_>, expected: &str) {
     let server = Server::start(|_| Response::status(404));
     let (project, host) = configure(setup, server.url().trim_start_matches("http://"));
     let config = Config::read(&host, project.path(), format).unwrap();
@@ -39,7 +44,7 @@ async fn check(format: Format, name: &str, setup: Setup<'_>, expected: &str) {
     assert_eq!(seen, expected, "{setup:?}");
 }
 
-const USER: (&str, &str) = ("~/.npmrc", "registry=http://HOST/user");
+pub(crate) const USER: (&str, &str) = ("~/.npmrc", "registry=http://HOST/user");
 const PROJECT: (&str, &str) = (".npmrc", "\u{feff}registry = \"http://HOST/project/\"\r\n");
 
 #[tokio::test]
@@ -110,7 +115,37 @@ async fn a_token_from_the_home_goes_only_where_the_user_said() {
 async fn requests_go_through_the_configured_proxy() {
     let registry = ("~/.npmrc", "registry=http://registry.example/");
     let expected = "http://registry.example/a -";
-    check(NPM, "a", &[registry, ("$http_proxy", "http://HOST")], expected).await;
+    for proxy in [("$http_proxy", "http://HOST"), ("$HTTPS_PROXY", "http://HOST")] {
+        check(NPM, "a", &[registry, proxy], expected).await;
+    }
+    let closed = ("$HTTP_PROXY", "http://127.0.0.1:9");
+    let listed = (".npmrc", "noproxy[]=127.0.0.1\nnoproxy[]=a.example");
+    check(NPM, "a", &[USER, closed, listed], "/user/a -").await;
+    let listed = ("pnpm-workspace.yaml", "noProxy: [127.0.0.1, a.example]");
+    check(PNPM, "a", &[USER, closed, listed], "/user/a -").await;
+
+    let (project, host) = configure(&[closed], "");
+    let network = Config::read(&host, project.path(), NPM).unwrap().user_network();
+    assert!(network.http_proxy.is_some() && network.https_proxy.is_none());
+}
+
+#[tokio::test]
+async fn a_silent_registry_is_given_up_after_the_configured_time() {
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    for (format, file, text) in [
+        (NPM, ".npmrc", "fetch-timeout=20"),
+        (PNPM, "pnpm-workspace.yaml", "fetchTimeout: 20"),
+        (Format::YarnClassic, ".yarnrc", "network-timeout 20"),
+        (BERRY, ".yarnrc.yml", "httpTimeout: 20"),
+    ] {
+        let address = silent.local_addr().unwrap().to_string();
+        let (project, host) = configure(&[USER, (file, text)], &address);
+        let config = Config::read(&host, project.path(), format).unwrap();
+        let (registry, name) = (Registry::new(&host, &config).await.unwrap(), "a".parse().unwrap());
+        let patience = std::time::Duration::from_secs(20);
+        let answer = tokio::time::timeout(patience, registry.packument(&name)).await.unwrap();
+        assert!(format!("{answer:?}").contains("TimedOut"), "{answer:?}");
+    }
 }
 
 #[test]

@@ -150,6 +150,10 @@ async fn a_scope_takes_its_token_from_a_variable(tool: Tool) {
     world.machine.lock(world.project.path());
     configure(&world, "${ACME_AUTH}");
     world.host.environment.insert("ACME_AUTH".into(), TOKEN.into());
+    if matches!(tool, Tool::Pnpm10 | Tool::Pnpm12) {
+        // These expand no variable in a project's file unless the user says so.
+        world.host.environment.insert("PNPM_CONFIG_NPMRC_AUTH_FILE".into(), ".npmrc".into());
+    }
 
     let manager = world.manager().await;
     passed(manager.install(&world.copy).await);

@@ -10,5 +10,6 @@ mod project;
 mod provision;
 mod registry;
 mod scrub;
+mod secrets;
 mod surroundings;
 mod world;
