@@ -3,17 +3,27 @@
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use model::Ecosystem;
 use vocab::Digest;
 
 /// A folder whose files are only ever replaced whole, so readers need no lock.
 #[derive(Debug, Clone)]
-pub(crate) struct Cache(PathBuf);
+pub(crate) struct Cache {
+    folder: PathBuf,
+    pub(crate) ecosystem: Ecosystem,
+}
 
 impl Cache {
     pub(crate) const SYNCED: &str = "synced.index";
 
-    pub(crate) fn new(cache_dir: &Path) -> Self {
-        Self(cache_dir.join("advisories-v1"))
+    /// npm's files are at the top, and each other ecosystem has a subfolder.
+    pub(crate) fn new(cache_dir: &Path, ecosystem: Ecosystem) -> Self {
+        let mut folder = cache_dir.join("advisories-v1");
+        if ecosystem != Ecosystem::NPM {
+            let scheme = if ecosystem.is_semver() { "semver" } else { "text" };
+            folder.push(Self::name(ecosystem.osv_name().as_bytes(), scheme));
+        }
+        Self { folder, ecosystem }
     }
 
     /// A file name for what is kept about `subject`.
@@ -22,12 +32,12 @@ impl Cache {
     }
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {
-        self.0.join(name)
+        self.folder.join(name)
     }
 
     /// Waits for the lock called `name`, and holds it until the result is dropped.
     pub(crate) fn lock(&self, name: &str) -> io::Result<fs_err::File> {
-        fs_err::create_dir_all(&self.0)?;
+        fs_err::create_dir_all(&self.folder)?;
         let lock = fs_err::File::create(self.path(&format!("{name}.lock")))?;
         lock.lock()?;
         Ok(lock)

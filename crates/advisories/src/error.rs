@@ -36,6 +36,14 @@ pub enum Error {
     /// A source holds nothing about npm, so every project would look clean.
     #[error("`{0}` holds no npm advisories")]
     Empty(String),
+    /// The same, for another ecosystem.
+    #[error("`{file}` holds no {} advisories", ecosystem.osv_name())]
+    EmptyFor {
+        /// The source.
+        file: String,
+        /// The ecosystem that was asked about.
+        ecosystem: model::Ecosystem,
+    },
     /// OSV answered, but not with all that was asked for.
     #[error("OSV gave an incomplete answer: {0}")]
     Incomplete(String),
@@ -78,12 +86,14 @@ impl Hint for Error {
     fn hint(&self) -> Option<String> {
         let hint = match self {
             Self::Net(error) => return error.hint(),
-            Self::Source(_) | Self::Empty(_) => {
-                "Give `--advisories` a file, folder or zip of OSV records for npm."
+            Self::Source(_) | Self::Empty(_) | Self::EmptyFor { .. } => {
+                "Give `--advisories` a file, folder or zip of OSV records for the project's packages."
             }
             Self::Cache(_) => "Free some disk space, or name a writable `--cache-dir`.",
             Self::Malformed { .. } => "Download it again, or correct or remove that file.",
-            Self::TooLarge { .. } => "Keep only npm's records, with one record in each file.",
+            Self::TooLarge { .. } => {
+                "Keep only one ecosystem's records, with one record in each file."
+            }
             Self::Incomplete(_) => "Check the OSV address, and try again in a few minutes.",
             Self::NotSynced | Self::Damaged => {
                 "Run `lockmend advisories sync` while online, or pass `--advisories PATH`."

@@ -107,7 +107,7 @@ pub(crate) fn read_zip(name: &str, file: fs_err::File, index: &mut Builder) -> R
 }
 
 fn add(name: &str, bytes: &[u8], index: &mut Builder) -> Result<(), Error> {
-    osv::parse(name, bytes)?.iter().try_for_each(|record| index.add(record))
+    osv::parse(index.ecosystem, name, bytes)?.iter().try_for_each(|record| index.add(record))
 }
 
 fn check_totals(name: &str, sizes: impl ExactSizeIterator<Item = u64>) -> Result<u64, Error> {

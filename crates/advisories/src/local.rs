@@ -87,7 +87,7 @@ impl Local {
     }
 
     fn gather(&self, files: &Files) -> Result<Builder, Error> {
-        let mut builder = Builder::new(&self.path.to_string_lossy());
+        let mut builder = Builder::new(&self.path.to_string_lossy(), self.cache.ecosystem);
         files.iter().try_for_each(|(path, _)| files::read(path, &mut builder))?;
         Ok(builder)
     }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use model::{AdvisoryId, AdvisorySet, PackageName};
+use model::{AdvisoryId, AdvisorySet, Ecosystem, PackageName};
 use serde::{Deserialize, Serialize};
 use vocab::Digest;
 
@@ -19,6 +19,8 @@ use crate::{Error, Provenance, Source, SourceKind};
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Settings {
+    /// The ecosystem of every name that is asked about.
+    pub ecosystem: Ecosystem,
     /// lockmend's cache folder. Lookups still work if it cannot be written.
     pub cache_dir: PathBuf,
     /// The client for the API.
@@ -64,9 +66,10 @@ enum Indexed {
 }
 
 impl Settings {
-    /// No private scopes, and answers that stay fresh for an hour.
+    /// npm, no private scopes, and answers that stay fresh for an hour.
     pub fn new(cache_dir: impl Into<PathBuf>, client: net::Client) -> Self {
         Self {
+            ecosystem: Ecosystem::NPM,
             cache_dir: cache_dir.into(),
             client,
             private_scopes: BTreeSet::new(),
@@ -90,7 +93,7 @@ impl Settings {
 impl Advisories {
     /// Prepares to ask `source`.
     pub fn new(source: Source, settings: Settings) -> Self {
-        let cache = Cache::new(&settings.cache_dir);
+        let cache = Cache::new(&settings.cache_dir, settings.ecosystem);
         Self(match source {
             Source::Path(path) => Backend::Index(Indexed::Path(Local::new(path, cache).into())),
             Source::Synced => Backend::Index(Indexed::Synced(cache)),
@@ -125,7 +128,7 @@ impl Advisories {
         Ok(Lookup { set, unchecked, provenance })
     }
 
-    /// The npm packages that the advisory with this id or alias, in any letter case, is about.
+    /// The packages that the advisory with this id or alias, in any letter case, is about.
     /// There are none if it is unknown, withdrawn, or about another ecosystem.
     pub async fn packages_affected_by(
         &self,
@@ -140,8 +143,8 @@ impl Advisories {
         }
     }
 
-    /// A digest of what a source on this machine says about npm, or `None` for the API. Equal
-    /// records give an equal digest as a file, a folder or a zip. This may index the source.
+    /// A digest of what a source on this machine says about the ecosystem, or `None` for the API.
+    /// Equal records give an equal digest as a file, a folder or a zip. This may index the source.
     pub fn content_digest(&self) -> Result<Option<Digest>, Error> {
         match &self.0 {
             Backend::Api(..) => Ok(None),

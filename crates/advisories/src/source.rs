@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use model::Ecosystem;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
@@ -12,6 +13,14 @@ pub const OSV_API_URL: &str = "https://api.osv.dev";
 
 /// The folder of OSV's export that holds npm's `all.zip`.
 pub const OSV_EXPORT_URL: &str = "https://storage.googleapis.com/osv-vulnerabilities/npm/";
+
+/// The folder of OSV's export that holds the `all.zip` of `ecosystem`.
+pub fn export_url(ecosystem: Ecosystem) -> Url {
+    // The releases of one distribution, such as `Debian:12`, share a folder.
+    let folder = ecosystem.osv_name().split(':').next().unwrap_or_default();
+    let root = Url::parse(OSV_EXPORT_URL).and_then(|npm| npm.join(".."));
+    below(&root.expect("the address is a constant"), &[folder, ""])
+}
 
 /// Where advisories come from.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -43,7 +52,7 @@ pub enum SourceKind {
 pub struct Provenance {
     /// The kind of source.
     pub kind: SourceKind,
-    /// How many npm records the source holds. For the API, how many it has for the names asked.
+    /// How many records of the ecosystem the source holds, or the API has for the names asked.
     pub records: usize,
     /// How current it is: a path's newest record, the API's oldest cached answer, or the last sync.
     pub as_of: Option<Timestamp>,

@@ -1,11 +1,11 @@
-//! Keeps a full index of OSV's npm export.
+//! Keeps a full index of OSV's export for one ecosystem.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
-use model::AdvisoryId;
+use model::{AdvisoryId, Ecosystem};
 use net::{Client, ErrorKind, Request};
 use url::Url;
 use vocab::Digest;
@@ -34,16 +34,26 @@ pub struct Synced {
     pub updated: Option<usize>,
 }
 
+/// [`sync_for`] npm.
+pub async fn sync(export: &Url, cache_dir: &Path, client: &Client) -> Result<Synced, Error> {
+    sync_for(Ecosystem::NPM, export, cache_dir, client).await
+}
+
 /// Builds or updates the index that [`Source::Synced`](crate::Source::Synced) reads.
 ///
-/// `export` is the folder that holds `all.zip`, such as [`OSV_EXPORT_URL`](crate::OSV_EXPORT_URL).
+/// `export` is the folder that holds `all.zip`, such as [`export_url`](crate::export_url).
 /// The old index stays until the new one is whole.
-pub async fn sync(export: &Url, cache_dir: &Path, client: &Client) -> Result<Synced, Error> {
-    let cache = Cache::new(cache_dir);
+pub async fn sync_for(
+    ecosystem: Ecosystem,
+    export: &Url,
+    cache_dir: &Path,
+    client: &Client,
+) -> Result<Synced, Error> {
+    let cache = Cache::new(cache_dir, ecosystem);
     let locking = cache.clone();
     let _lock = blocking(move || locking.lock("sync")).await.map_err(Error::Cache)?;
     let download = Scratch(cache.path("download.zip"));
-    let export = Export { base: export, client };
+    let export = Export { ecosystem, base: export, client };
     let origin = Digest::of(below(export.base, &[EXPORT]).as_str().as_bytes());
     let began = Timestamp::now();
 
@@ -68,6 +78,7 @@ pub async fn sync(export: &Url, cache_dir: &Path, client: &Client) -> Result<Syn
 }
 
 struct Export<'a> {
+    ecosystem: Ecosystem,
     base: &'a Url,
     client: &'a Client,
 }
@@ -80,11 +91,8 @@ impl Export<'_> {
     async fn download(&self, path: &Path) -> Result<Builder, Error> {
         self.client.download(&self.request(EXPORT).limit(files::MOST_BYTES), path).await?;
         let zip = fs_err::File::open(path).map_err(Error::Cache)?;
-        blocking(move || {
-            let mut builder = Builder::new(EXPORT);
-            files::read_zip(EXPORT, zip, &mut builder).map(|()| builder)
-        })
-        .await
+        let mut builder = Builder::new(EXPORT, self.ecosystem);
+        blocking(move || files::read_zip(EXPORT, zip, &mut builder).map(|()| builder)).await
     }
 
     /// The old index with its changed records replaced, unless a download is the better way.
@@ -93,8 +101,8 @@ impl Export<'_> {
         cache: &Cache,
         origin: Digest,
     ) -> Result<Option<(Builder, usize)>, Error> {
-        let path = cache.path(Cache::SYNCED);
-        let Some(mut builder) = blocking(move || reusable(&path, origin)).await else {
+        let cache = cache.clone();
+        let Some(mut builder) = blocking(move || reusable(&cache, origin)).await else {
             return Ok(None);
         };
         let list = self.client.send(&self.request(CHANGE_LIST)).await?.success()?;
@@ -114,14 +122,15 @@ impl Export<'_> {
 
     async fn fetch(&self, id: AdvisoryId) -> Result<Record, Error> {
         let response = self.client.send(&self.request(&format!("{id}.json"))).await?.success()?;
-        osv::parse_answer(&id, response.body())
+        osv::parse_answer(self.ecosystem, &id, response.body())
     }
 }
 
-/// The index at `path`, if it is sound and came from this export.
-fn reusable(path: &Path, origin: Digest) -> Option<Builder> {
-    let index = Index::open(path).ok()?.filter(|index| index.header.origin == origin)?;
-    let mut builder = Builder::new(EXPORT);
+/// The synced index, if it is sound and came from this export.
+fn reusable(cache: &Cache, origin: Digest) -> Option<Builder> {
+    let index = Index::open(&cache.path(Cache::SYNCED)).ok()?;
+    let index = index.filter(|index| index.header.origin == origin)?;
+    let mut builder = Builder::new(EXPORT, cache.ecosystem);
     builder.add_index(&index).ok()?;
     Some(builder)
 }

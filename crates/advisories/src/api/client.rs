@@ -86,7 +86,8 @@ impl Api {
         open: &[(usize, Option<String>)],
     ) -> Result<Vec<Page>, Error> {
         let query = |(at, token): &(usize, Option<String>)| {
-            let package = json!({ "ecosystem": "npm", "name": names[*at] });
+            let package =
+                json!({ "ecosystem": self.settings.ecosystem.osv_name(), "name": names[*at] });
             match token {
                 Some(token) => json!({ "package": package, "page_token": token }),
                 None => json!({ "package": package }),
@@ -116,7 +117,8 @@ impl Api {
             let aliases = aliases.split_whitespace().filter_map(|alias| alias.parse().ok());
             return Ok(Fetched::Missing { aliases: aliases.collect() });
         }
-        osv::parse_answer(id, response.success()?.body()).map(Fetched::Record)
+        osv::parse_answer(self.settings.ecosystem, id, response.success()?.body())
+            .map(Fetched::Record)
     }
 
     async fn send(&self, request: Request) -> Result<Response, net::Error> {

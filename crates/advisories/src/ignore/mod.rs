@@ -3,7 +3,7 @@
 mod osv_scanner;
 
 use jiff::civil::Date;
-use model::{AdvisoryId, Finding, PackageId, PackageName, Version};
+use model::{AdvisoryId, Ecosystem, Finding, PackageId, Version};
 use regex::bytes::Regex;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
@@ -33,6 +33,7 @@ pub struct Ignore {
 #[derive(Debug, Clone)]
 pub struct Ignores {
     today: Date,
+    ecosystem: Ecosystem,
     rules: Vec<Rule>,
 }
 
@@ -54,12 +55,18 @@ enum Names {
 impl Ignores {
     /// No ignores yet. Those added later apply if they have not expired by `today`.
     pub fn new(today: Date) -> Self {
-        Self { today, rules: Vec::new() }
+        Self { today, ecosystem: Ecosystem::NPM, rules: Vec::new() }
+    }
+
+    /// Reads the ignores that are added after this as those of `ecosystem`, in place of npm.
+    #[must_use]
+    pub fn in_ecosystem(self, ecosystem: Ecosystem) -> Self {
+        Self { ecosystem, ..self }
     }
 
     /// Adds the entries of an `osv-scanner.toml`.
     pub fn add_osv_scanner(&mut self, text: &str) -> Result<(), Error> {
-        self.rules.extend(osv_scanner::parse(text)?);
+        self.rules.extend(osv_scanner::parse(text, self.ecosystem)?);
         Ok(())
     }
 
@@ -71,11 +78,13 @@ impl Ignores {
                 return Err(vocab::InvalidValue::new("table", "[[ignore]]", rule));
             }
             (None, Some(_)) => (Names::Any, None),
-            (Some(package), _) if package.rfind('@').is_some_and(|at| at > 0) => {
-                let PackageId { name, version } = package.parse()?;
-                (Names::Exactly(name.to_string()), Some(version))
+            (Some(package), _) => {
+                let release = package.rsplit_once('@').filter(|(name, _)| !name.is_empty());
+                let name =
+                    self.ecosystem.package_name(release.map_or(package, |(name, _)| name))?;
+                let version = release.map(|(_, version)| self.ecosystem.version(version));
+                (Names::Exactly(name.to_string()), version.transpose()?)
             }
-            (Some(name), _) => (Names::Exactly(name.parse::<PackageName>()?.to_string()), None),
         };
         self.rules.push(Rule { ignore, names, version, is_dev_only: false });
         Ok(())

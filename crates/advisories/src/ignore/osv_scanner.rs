@@ -1,7 +1,7 @@
 //! Reads the ignores of `osv-scanner.toml`.
 
 use jiff::civil::Date;
-use model::AdvisoryId;
+use model::{AdvisoryId, Ecosystem};
 use regex::bytes::{Regex, RegexBuilder};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -58,7 +58,7 @@ struct Vulnerability {
     ignore: bool,
 }
 
-pub(super) fn parse(text: &str) -> Result<Vec<Rule>, Error> {
+pub(super) fn parse(text: &str, ecosystem: Ecosystem) -> Result<Vec<Rule>, Error> {
     if text.len() > MOST_BYTES {
         return Err(invalid("it is over the limit of 1 MiB"));
     }
@@ -78,17 +78,17 @@ pub(super) fn parse(text: &str) -> Result<Vec<Rule>, Error> {
         rules.push(Rule { ignore, names: Names::Any, version: None, is_dev_only: false });
     }
     for entry in file.packageoverrides {
-        rules.extend(entry.into_rule()?);
+        rules.extend(entry.into_rule(ecosystem)?);
     }
     Ok(rules)
 }
 
 impl PackageOverride {
     /// `None` if the entry can hide no finding of ours. An empty field matches anything.
-    fn into_rule(self) -> Result<Option<Rule>, Error> {
-        let version = self.version.parse().ok();
+    fn into_rule(self, ecosystem: Ecosystem) -> Result<Option<Rule>, Error> {
+        let version = ecosystem.version(&self.version).ok();
         let applies = (self.ignore || self.vulnerability.ignore)
-            && matches!(self.ecosystem.as_str(), "" | "npm")
+            && ["", ecosystem.osv_name()].contains(&self.ecosystem.as_str())
             && matches!(self.group.as_str(), "" | "dev")
             && (self.version.is_empty() || version.is_some());
         if !applies {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use jiff::Timestamp;
-use model::AdvisoryId;
+use model::{AdvisoryId, Ecosystem};
 use vocab::{Digest, plain_line};
 
 use super::{CHECKSUM_BYTES, FORMAT, Header, Index, Line, OFFSET_BYTES, checksum, hash, id_key};
@@ -12,7 +12,7 @@ use crate::Error;
 use crate::osv::Record;
 
 const MOST_BYTES: usize = 512 << 20;
-const LIMIT: &str = "512 MiB of npm advisories, not counting their descriptions";
+const LIMIT: &str = "512 MiB of advisories, not counting their descriptions";
 
 /// Few lines to a bucket keep reads short; fewer would only grow the table.
 const LINES_PER_BUCKET: usize = 2;
@@ -21,6 +21,7 @@ const LINES_PER_BUCKET: usize = 2;
 pub(crate) struct Builder {
     /// What errors call the source.
     source: String,
+    pub(crate) ecosystem: Ecosystem,
     text: String,
     spans: Vec<Span>,
 }
@@ -39,8 +40,8 @@ pub(crate) struct Sorted {
 }
 
 impl Builder {
-    pub(crate) fn new(source: &str) -> Self {
-        Self { source: plain_line(source), text: String::new(), spans: Vec::new() }
+    pub(crate) fn new(source: &str, ecosystem: Ecosystem) -> Self {
+        Self { source: plain_line(source), ecosystem, text: String::new(), spans: Vec::new() }
     }
 
     /// Adds all of `index`, verifying it.
@@ -55,7 +56,7 @@ impl Builder {
 
     /// Adds `record`, unless it is about other ecosystems alone.
     pub(crate) fn add(&mut self, record: &Record) -> Result<(), Error> {
-        if !record.is_about_npm {
+        if !record.is_about_ecosystem {
             return Ok(());
         }
         let id = record.id().as_str();
@@ -103,7 +104,10 @@ impl Builder {
         let (records, newest) =
             self.records().fold((0, 0), |(count, newest), (_, at)| (count + 1, at.max(newest)));
         if records == 0 {
-            return Err(Error::Empty(self.source));
+            return Err(match self.ecosystem {
+                Ecosystem::NPM => Error::Empty(self.source),
+                ecosystem => Error::EmptyFor { file: self.source, ecosystem },
+            });
         }
         let as_of = Timestamp::from_millisecond(newest).ok().filter(|_| newest > 0);
         let content = Digest::from_bytes(content.finalize().into());

@@ -108,7 +108,7 @@ impl Index {
         let key = id_key(id.as_str());
         let bucket = self.bucket_of(&key)?;
         let names = values(&bucket, &key).flat_map(|value| value.split(' ').skip(1));
-        names.map(|name| name.parse().map_err(|_| Error::Damaged)).collect()
+        names.map(|name| serde_json::from_value(name.into()).map_err(|_| Error::Damaged)).collect()
     }
 
     fn bucket_of(&self, key: &str) -> Result<String, Error> {

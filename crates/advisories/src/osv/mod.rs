@@ -1,4 +1,4 @@
-//! Reads OSV records, keeping what they say about npm.
+//! Reads OSV records, keeping what they say about one ecosystem.
 
 mod ranges;
 mod wire;
@@ -6,7 +6,7 @@ mod wire;
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use model::{Advisory, AdvisoryId, Affected, PackageName, Severity};
+use model::{Advisory, AdvisoryId, Affected, Ecosystem, PackageName, Severity};
 use serde_json::Value;
 
 use crate::Error;
@@ -22,13 +22,13 @@ pub(crate) struct Record {
     flaw: Advisory,
     pub(crate) modified: Option<Timestamp>,
     pub(crate) is_withdrawn: bool,
-    pub(crate) is_about_npm: bool,
+    pub(crate) is_about_ecosystem: bool,
     /// Empty once the record is withdrawn.
     packages: BTreeMap<PackageName, Affected>,
 }
 
 /// Reads one record, an array of them, or `{"vulns": [...]}`. `file` names them in errors.
-pub(crate) fn parse(file: &str, bytes: &[u8]) -> Result<Vec<Record>, Error> {
+pub(crate) fn parse(ecosystem: Ecosystem, file: &str, bytes: &[u8]) -> Result<Vec<Record>, Error> {
     let text = str::from_utf8(bytes).map_err(|_| Error::malformed(file, "it is not UTF-8"))?;
     let text = text.trim_start_matches('\u{feff}');
     let records = if text.trim_start().starts_with('[') {
@@ -38,21 +38,25 @@ pub(crate) fn parse(file: &str, bytes: &[u8]) -> Result<Vec<Record>, Error> {
             .map(|mut record: wire::Record| record.vulns.take().unwrap_or_else(|| vec![record]))
     };
     let records = records.map_err(|error| Error::malformed(file, error))?;
-    records.into_iter().map(|record| Record::new(file, record)).collect()
+    records.into_iter().map(|record| Record::new(ecosystem, file, record)).collect()
 }
 
 /// Reads a server's answer to a request for the record `id`.
-pub(crate) fn parse_answer(id: &AdvisoryId, bytes: &[u8]) -> Result<Record, Error> {
-    let records = parse(id.as_str(), bytes).map_err(Error::incomplete)?;
+pub(crate) fn parse_answer(
+    ecosystem: Ecosystem,
+    id: &AdvisoryId,
+    bytes: &[u8],
+) -> Result<Record, Error> {
+    let records = parse(ecosystem, id.as_str(), bytes).map_err(Error::incomplete)?;
     let record = records.into_iter().find(|record| record.id() == id);
     record.ok_or_else(|| Error::incomplete(format!("it sent another record in place of {id}")))
 }
 
 impl Record {
-    fn new(file: &str, mut record: wire::Record) -> Result<Self, Error> {
+    fn new(ecosystem: Ecosystem, file: &str, mut record: wire::Record) -> Result<Self, Error> {
         let id = record.id.take().ok_or_else(|| Error::malformed(file, "a record has no `id`"))?;
         let mut entries = record.affected.take().unwrap_or_default();
-        entries.retain(|entry| entry.package.as_ref().is_some_and(wire::Package::is_npm));
+        entries.retain(|entry| entry.package.as_ref().is_some_and(|it| it.is_in(ecosystem)));
 
         let malware = id.as_str().starts_with("MAL-") || has_malware_weakness(&record, &entries);
         let summary = record.summary.as_deref().filter(|summary| !summary.trim().is_empty());
@@ -71,13 +75,15 @@ impl Record {
         let is_withdrawn = record.withdrawn.is_some_and(|at| at > Timestamp::UNIX_EPOCH);
         let mut packages = BTreeMap::new();
         for entry in entries.iter().filter(|_| !is_withdrawn) {
-            // No lockfile can hold a name that npm would refuse.
-            if let Some(name) = entry.package.as_ref().and_then(|it| it.name.trim().parse().ok()) {
-                ranges::add(packages.entry(name).or_default(), entry);
+            // No lockfile can hold a name that its ecosystem would refuse.
+            if let Some(Ok(name)) =
+                entry.package.as_ref().map(|it| ecosystem.package_name(it.name.trim()))
+            {
+                ranges::add(packages.entry(name).or_default(), entry, ecosystem);
             }
         }
         let modified = record.modified.and_then(|time| time.parse().ok());
-        Ok(Self { flaw, modified, is_withdrawn, is_about_npm: !entries.is_empty(), packages })
+        Ok(Self { flaw, modified, is_withdrawn, is_about_ecosystem: !entries.is_empty(), packages })
     }
 
     pub(crate) fn id(&self) -> &AdvisoryId {

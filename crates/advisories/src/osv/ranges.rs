@@ -1,14 +1,19 @@
 //! Turns OSV's version text into versions. Whatever cannot be read widens a range.
 
-use model::{Affected, Event, Version};
+use model::{Affected, Ecosystem, Event, Version};
 
 use super::wire;
 
 /// Adds the versions that `entry` names to `affected`.
-pub(super) fn add(affected: &mut Affected, entry: &wire::Affected) {
-    let versions: Vec<_> = entry.versions.iter().flatten().filter_map(|it| version(it)).collect();
+pub(super) fn add(affected: &mut Affected, entry: &wire::Affected, ecosystem: Ecosystem) {
+    let spellings = |text: &String| [version(text), ecosystem.version(text).ok()];
+    let versions: Vec<_> = entry.versions.iter().flatten().flat_map(spellings).flatten().collect();
     let ranges = entry.ranges.iter().flatten().filter(|range| range.kind != "GIT");
-    let mut ranges: Vec<_> = ranges.filter_map(|range| events(&range.events)).collect();
+    let ranges = ranges.filter_map(|range| {
+        let is_order_known = ecosystem.is_semver() || range.kind == "SEMVER";
+        if is_order_known { events(&range.events) } else { Some(vec![Event::Introduced(None)]) }
+    });
+    let mut ranges: Vec<_> = ranges.collect();
     // The record names the package but no release, so none is known to be clean.
     if versions.is_empty() && ranges.is_empty() {
         ranges.push(vec![Event::Introduced(None)]);

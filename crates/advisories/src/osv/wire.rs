@@ -1,7 +1,7 @@
 //! The parts of OSV's JSON that lockmend reads. Any list may be missing or null.
 
 use jiff::Timestamp;
-use model::AdvisoryId;
+use model::{AdvisoryId, Ecosystem};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -68,7 +68,10 @@ pub(super) struct Event {
 }
 
 impl Package {
-    pub(super) fn is_npm(&self) -> bool {
-        self.ecosystem.eq_ignore_ascii_case("npm")
+    /// `Debian` includes each of its releases, such as `Debian:12`. npm has none.
+    pub(super) fn is_in(&self, ecosystem: Ecosystem) -> bool {
+        let family = self.ecosystem.split_once(':').filter(|_| ecosystem != Ecosystem::NPM);
+        let is_named = |name: &str| name.eq_ignore_ascii_case(ecosystem.osv_name());
+        is_named(&self.ecosystem) || family.is_some_and(|(family, _)| is_named(family))
     }
 }

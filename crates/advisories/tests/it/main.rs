@@ -3,6 +3,7 @@
 #![expect(clippy::unwrap_used, reason = "a broken set-up fails its test")]
 
 mod api;
+mod ecosystems;
 mod files;
 mod ignores;
 mod index;
