@@ -1,13 +1,13 @@
 //! Collects what a reader finds into a [`Graph`].
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use model::{PackageId, PackageName};
 
 use crate::manifest::{self, Declared};
 use crate::syntax::Flaw;
-use crate::{Drift, Edge, EdgeKind, Graph, Node, NodeId, Spec};
+use crate::{Drift, Edge, EdgeKind, Graph, Node, NodeId, Sealed, Spec};
 
 /// A node that a [`Builder`] holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,6 +31,7 @@ pub(crate) struct Builder {
     specs: HashMap<Box<str>, Spec>,
     /// Each with the node whose fault it is, if it only matters while that node is in use.
     drifts: Vec<(Option<Handle>, Drift)>,
+    pub(crate) sealed: BTreeSet<Sealed>,
 }
 
 impl Builder {

@@ -32,5 +32,5 @@ pub use limits::{MAX_ALIAS_BYTES, MAX_FILE_BYTES, MAX_FOLDERS, MAX_NESTING, MAX_
 pub use members::is_member;
 pub use paths::Paths;
 pub use project::{Format, Manager, Override, Project, Workspace};
-pub use read::{Survey, has_lockfile, read, survey};
+pub use read::{Sealed, Survey, has_lockfile, read, survey, survey_in_step};
 pub use spec::Spec;

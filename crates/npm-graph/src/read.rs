@@ -1,5 +1,7 @@
 //! From a project's files to a [`Project`].
 
+use model::{PackageId, PackageName};
+
 use crate::builder::Builder;
 use crate::files::{self, Files};
 use crate::manifest;
@@ -29,13 +31,29 @@ pub struct Survey {
     pub lockfile_alone: bool,
     /// The dependencies that a lockfile read alone has no entry for. A scan cannot check them.
     pub gaps: Vec<Drift>,
+    /// The releases below which only an install shows what is there.
+    pub sealed: Vec<Sealed>,
+}
+
+/// A release whose own tarball, and not the lockfile, decides which of its dependencies is installed.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Sealed {
+    /// It bundles packages whose versions the lockfile does not record.
+    Bundle(PackageId, Vec<PackageName>),
+    /// It ships an `npm-shrinkwrap.json`, which npm obeys whatever the lockfile says.
+    Shrinkwrap(PackageId),
 }
 
 /// Reads a project whose lockfile is in step with its manifests.
 ///
 /// `choice` picks among several managers' lockfiles, and overrules `packageManager`.
 pub fn read(files: &dyn Files, choice: Option<Manager>) -> Result<Project, ReadError> {
-    load(files, choice, false).map(|survey| survey.project)
+    survey_in_step(files, choice).map(|survey| survey.project)
+}
+
+/// The same as [`read`], with what the lockfile cannot show.
+pub fn survey_in_step(files: &dyn Files, choice: Option<Manager>) -> Result<Survey, ReadError> {
+    load(files, choice, false)
 }
 
 /// Reads a project as [`read`] does, but also takes a lockfile that has no manifest to speak of,
@@ -70,6 +88,7 @@ fn load(
         let mut builder = Builder::default();
         builder.workspace("", 0);
         lockfile.read(manifests, &overrides, &mut builder)?;
+        let sealed = std::mem::take(&mut builder.sealed).into_iter().collect();
         let (mut graph, gaps) = builder.finish(!manifests.are_absent());
         patches::mark(files, &mut graph)?;
         let workspaces = (manifests.by_folder.iter())
@@ -78,7 +97,7 @@ fn load(
         let pinned_manager = pinned_manager.clone();
         let project =
             Project { lockfile: name, format, pinned_manager, workspaces, overrides, graph };
-        Ok::<_, ReadError>(Survey { project, lockfile_alone: manifests.are_absent(), gaps })
+        Ok::<_, ReadError>(Survey { project, lockfile_alone: manifests.are_absent(), gaps, sealed })
     };
 
     let manifests = Manifests::gather(files, root, &lockfile)?;

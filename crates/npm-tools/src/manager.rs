@@ -7,6 +7,7 @@
 mod cache;
 mod dialect;
 mod hooks;
+mod inventory;
 mod invocation;
 mod locking;
 mod outcome;
@@ -31,6 +32,7 @@ use vocab::Digest;
 use self::cache::Cache;
 use self::dialect::Dialect;
 use self::hooks::Hooks;
+pub use self::inventory::InstalledCopy;
 pub use self::invocation::Invocation;
 pub use self::outcome::{Fault, Ran};
 use crate::config::Sources;
@@ -110,7 +112,11 @@ impl PackageManager {
     /// Installs the lockfile in `copy` as it stands: [`download`](Self::download), then
     /// [`build`](Self::build). The result has the first's command and the output of both.
     pub async fn install(&self, copy: &Path) -> Result<Ran, Error> {
-        let download = self.download(copy).await?;
+        self.finish_install(copy, self.download(copy).await?).await
+    }
+
+    /// The second half of [`install`](Self::install), given the result of the first.
+    pub async fn finish_install(&self, copy: &Path, download: Ran) -> Result<Ran, Error> {
         if !download.passed() {
             return Ok(download);
         }

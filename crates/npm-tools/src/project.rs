@@ -41,7 +41,12 @@ pub fn find_root(start: &Path) -> Result<PathBuf, Error> {
 
 /// Reads the project in `root`, whose lockfile must be in step with its manifests.
 pub fn read_project(root: &Path, choice: Option<Manager>) -> Result<Project, Error> {
-    npm_graph::read(&Folder(root), choice).map_err(in_project(root))
+    survey_in_step(root, choice).map(|survey| survey.project)
+}
+
+/// The same, with what the lockfile cannot show.
+pub fn survey_in_step(root: &Path, choice: Option<Manager>) -> Result<Survey, Error> {
+    npm_graph::survey_in_step(&Folder(root), choice).map_err(in_project(root))
 }
 
 /// Reads the project in `root` in order to scan it, which a lockfile alone is enough for.
@@ -54,7 +59,7 @@ fn in_project(root: &Path) -> impl FnOnce(ReadError) -> Error {
 }
 
 /// A project's files, on disk.
-pub(crate) struct Folder<'a>(pub(crate) &'a Path);
+pub struct Folder<'a>(pub &'a Path);
 
 impl Files for Folder<'_> {
     fn read(&self, path: &str) -> io::Result<Option<Vec<u8>>> {

@@ -17,10 +17,10 @@ pub(crate) async fn judge(attempt: &Attempt<'_>) -> Result<Verdict, Error> {
     let excuses_baseline = attempt.bench.terms.policy.allows(Permission::FailingBaseline);
     let tolerated: &[Gate] = if excuses_baseline { &CHECKS } else { &[] };
     let work = &attempt.progress.work;
-    let Tried { mut gates, failures } =
+    let Tried { mut gates, failures, unlisted } =
         probe(attempt, work, Trial::Plan, Gate::Test, tolerated).await?;
     let Some(last) = failures.last().map(|failure| failure.gate) else {
-        return Ok(Verdict { gates, ruling: Ruling::Passed });
+        return Ok(Verdict { gates, unlisted, ruling: Ruling::Passed });
     };
 
     let baseline = probe(attempt, &Work::default(), Trial::Baseline, last, &CHECKS).await?.failures;
@@ -42,7 +42,7 @@ pub(crate) async fn judge(attempt: &Attempt<'_>) -> Result<Verdict, Error> {
             None => Ruling::Passed,
         },
     };
-    Ok(Verdict { gates, ruling })
+    Ok(Verdict { gates, unlisted, ruling })
 }
 
 async fn isolate(
@@ -108,7 +108,7 @@ async fn probe(
     };
     let tried = match changes {
         Ok(changes) => bench.try_checks(&changes, trial, last, tolerated).await?,
-        Err(refused) => Tried { gates: Vec::new(), failures: vec![refused.into()] },
+        Err(refused) => Tried { failures: vec![refused.into()], ..Tried::default() },
     };
     let memo = for_epoch.filter(|_| tried.failures.is_empty()).unwrap_or(for_attempt);
     Ok(run.remember(&memo, &tried).await?)

@@ -29,6 +29,7 @@ mod config;
 mod error;
 mod excerpt;
 mod gates;
+mod installed;
 mod isolate;
 mod library;
 mod mender;

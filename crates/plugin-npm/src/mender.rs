@@ -15,7 +15,6 @@ use std::sync::Arc;
 use npm_graph::Project;
 use vocab::RunId;
 use workflow::{Blob, Engine, NewRun, ResumeInput, Run, resume_or_reject};
-use worktree::Branch;
 
 pub use self::clean::Cleaned;
 use crate::builder::Parts;
@@ -99,12 +98,13 @@ impl Mender {
             let delivered = self.deliver_again(&run).await;
             return Ok(Fixed::Run(Box::new(conclude(&run, delivered).await?)));
         }
-        let project = npm_tools::read_project(&root, request.selection.manager)?;
-        let scan = self.scan_project(&root, &project, &request.selection).await?;
+        let survey = npm_tools::survey_in_step(&root, request.selection.manager)?;
+        let scan = self.scan_project(&root, &survey, &request.selection).await?;
         if scan.findings.is_empty() {
             return Ok(Fixed::Nothing(Box::new(scan)));
         }
-        let new = self.new_run(&root, &project, Goal::Fix(request.selection.clone()), request)?;
+        let new =
+            self.new_run(&root, &survey.project, Goal::Fix(request.selection.clone()), request)?;
         let new = name(new.case(case));
         Ok(Fixed::Run(Box::new(self.finish(self.engine.create(new).await?).await?)))
     }
@@ -154,15 +154,11 @@ impl Mender {
         let date = config.now();
         let repair = config.repair_options();
         repair.iter().try_for_each(|repair| repair.check(config))?;
-        let snapshot = snapshot::capture(config, root, project)?;
+        let snapshot = snapshot::capture(config, root, project, &request.delivery)?;
         let settings = SettingsFiles::read(root)?;
         settings.parse(date)?;
         let mut delivery = request.delivery.clone();
         match &mut delivery {
-            Delivery::Branch(name) => {
-                Branch::new(&config.git(), root, name)
-                    .check(&snapshot, &snapshot::inputs(project))?;
-            }
             Delivery::File(path) => {
                 *path = std::path::absolute(&*path)?;
                 fs_err::read_dir(path.parent().unwrap_or(path))?;
@@ -171,7 +167,8 @@ impl Mender {
                     return Err(io::Error::new(io::ErrorKind::IsADirectory, problem).into());
                 }
             }
-            Delivery::WorkingTree | Delivery::Print | Delivery::RunFolder => {}
+            Delivery::WorkingTree | Delivery::Branch(_) | Delivery::Print | Delivery::RunFolder => {
+            }
         }
 
         let snapshot = Blob::new(snapshot.to_blob());

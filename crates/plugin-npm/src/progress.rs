@@ -12,6 +12,7 @@ use vocab::Digest;
 use workflow::Entry;
 
 use crate::Policy;
+use crate::installed::Unlisted;
 use crate::repairing::{Edited, Repairs};
 
 /// How often the manager may refuse a finding's fixes before the finding is set aside.
@@ -46,6 +47,9 @@ pub(crate) struct Progress {
     pub(crate) time: BTreeMap<Phase, Duration>,
     #[serde(default, skip_serializing_if = "Repairs::is_empty")]
     pub(crate) repairs: Repairs,
+    /// The findings that only an install showed. No move reaches them, so an approval keeps them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) unlisted: Vec<Unlisted>,
 }
 
 /// A change to the project, before a package manager has written it.
@@ -130,7 +134,9 @@ impl Progress {
     pub(crate) fn is_exhausted(&self, finding: &FindingKey, policy: &Policy) -> bool {
         let (refusals, failures): (Vec<_>, Vec<_>) =
             self.setbacks_of(finding).partition(|setback| setback.is_refusal());
-        refusals.len() >= MAX_REFUSALS || failures.len() >= policy.attempts.get() as usize
+        refusals.len() >= MAX_REFUSALS
+            || failures.len() >= policy.attempts.get() as usize
+            || self.unlisted.iter().any(|it| it.key() == finding)
     }
 
     /// Whether an earlier attempt blamed a fix for any of the findings that `fix` clears.
@@ -148,7 +154,25 @@ impl Progress {
                 left.insert(key, obstacle.clone());
             }
         }
+        for found in &self.unlisted {
+            left.insert(found.key().clone(), Obstacle::Bundled { inside: found.inside.clone() });
+        }
         self.left = left.into_iter().collect();
+    }
+
+    /// Sets aside a finding that an install showed, and makes it a target if it is `selected`.
+    pub(crate) fn note_unlisted(&mut self, found: &Unlisted, is_selected: bool) {
+        self.unlisted.retain(|known| known.key() != found.key());
+        self.unlisted.push(found.clone());
+        if is_selected && !self.targets.iter().any(|it| it.finding.key == *found.key()) {
+            self.targets.push(found.sighting.clone());
+        }
+    }
+
+    /// Why a run pauses that has nothing more to try.
+    pub(crate) fn halt_for_what_is_left(&self) -> Halt {
+        let broke_a_check = |(_, it): &(_, Obstacle)| matches!(it, Obstacle::BrokeCheck { .. });
+        if self.left.iter().any(broke_a_check) { Halt::Exhausted } else { Halt::FindingsRemain }
     }
 
     pub(crate) fn target_keys(&self) -> BTreeSet<FindingKey> {
@@ -165,6 +189,14 @@ impl Progress {
 
     fn setbacks_of(&self, finding: &FindingKey) -> impl Iterator<Item = &Setback> {
         self.setbacks.iter().filter(move |setback| setback.fix.clears().contains(finding))
+    }
+}
+
+impl Patch {
+    /// A finding that is still on disk is not fixed, whatever the lockfile says.
+    pub(crate) fn keep(&mut self, found: &Unlisted) {
+        self.fixed.retain(|it| it.finding.key != *found.key());
+        self.remaining.push((found.key().clone(), found.sighting.clone()));
     }
 }
 

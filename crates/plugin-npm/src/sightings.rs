@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use model::{AdvisorySet, PackageId, PackageName};
-use npm_graph::{NodeId, Paths, Project};
+use npm_graph::{NodeId, Paths, Project, Sealed};
 use report::{Sighting, Unchecked};
 
 /// The names whose advisories a scan of `project` needs.
@@ -49,6 +49,31 @@ pub(crate) fn unchecked(project: &Project, private: BTreeSet<PackageName>) -> Ve
         reason: "its scope is private, so its name was not sent to OSV".to_owned(),
     });
     foreign.chain(private).collect()
+}
+
+/// What only an install would show, for a command that installs nothing.
+pub(crate) fn unseen(sealed: &[Sealed]) -> Vec<Unchecked> {
+    let entry = |package: &PackageName, reason| Unchecked { package: package.clone(), reason };
+    let mut unseen = Vec::new();
+    for sealed in sealed {
+        match sealed {
+            Sealed::Bundle(holder, names) if !names.is_empty() => {
+                let reason = format!("{holder} bundles it, and the lockfile omits its version");
+                unseen.extend(names.iter().map(|name| entry(name, reason.clone())));
+            }
+            Sealed::Bundle(holder, _) => {
+                let reason = format!("{holder} bundles dependencies, which the lockfile omits");
+                unseen.push(entry(&holder.name, reason));
+            }
+            Sealed::Shrinkwrap(holder) => {
+                let reason = format!(
+                    "{holder} ships a shrinkwrap, which outranks the lockfile for its dependencies"
+                );
+                unseen.push(entry(&holder.name, reason));
+            }
+        }
+    }
+    unseen
 }
 
 /// A shortest path to `id`, in which the project's own packages go by their names.

@@ -19,6 +19,7 @@ use worktree::Changes;
 
 use crate::Error;
 use crate::excerpt::excerpt;
+use crate::installed::Unlisted;
 use crate::progress::Progress;
 use crate::workbench::Workbench;
 
@@ -108,7 +109,7 @@ impl Attempt<'_> {
 
     /// Passes the patch with no check run. The report then names none as passed.
     pub fn pass(self) -> Verdict {
-        Verdict { gates: Vec::new(), ruling: Ruling::Passed }
+        Verdict { gates: Vec::new(), unlisted: None, ruling: Ruling::Passed }
     }
 
     /// Fails `gate` with this `log`, and blames every fix.
@@ -119,6 +120,7 @@ impl Attempt<'_> {
             (0..self.progress.work.fixes.len()).map(|at| (at, failure.clone())).collect();
         Verdict {
             gates: vec![GateOutcome { gate, status: GateStatus::Failed, command: None }],
+            unlisted: None,
             ruling: Ruling::Failed { failure, culprits },
         }
     }
@@ -129,6 +131,8 @@ impl Attempt<'_> {
 #[must_use]
 pub struct Verdict {
     pub(crate) gates: Vec<GateOutcome>,
+    /// The findings that only the installed tree shows, if it was read.
+    pub(crate) unlisted: Option<Vec<Unlisted>>,
     pub(crate) ruling: Ruling,
 }
 

@@ -4,10 +4,11 @@ use std::borrow::Cow;
 use std::io;
 use std::path::Path;
 
-use npm_graph::{Files, Listing, Project};
-use worktree::{Capture, RelativePath, Snapshot};
+use npm_graph::{Files, Listing, Manager, Project};
+use npm_tools::Folder;
+use worktree::{Branch, Capture, Changes, RelativePath, Snapshot};
 
-use crate::{Error, SutConfig};
+use crate::{Delivery, Error, SutConfig};
 
 /// What Yarn installs outside `node_modules`. A project that commits these keeps them.
 const INSTALLED: [&str; 7] = [
@@ -24,11 +25,17 @@ const INSTALLED: [&str; 7] = [
 const SETTINGS: [&str; 5] =
     [".npmrc", ".yarnrc", ".yarnrc.yml", "bunfig.toml", "pnpm-workspace.yaml"];
 
+/// Settings that a lockfile repeats, and so must match.
+const LOCKED_SETTINGS: [&str; 2] = [".yarnrc.yml", "pnpm-workspace.yaml"];
+
 /// Takes the project in `root`, without installed packages or registry credentials.
+///
+/// For a branch it takes the last commit, since that is what the branch will hold.
 pub(crate) fn capture(
     config: &SutConfig,
     root: &Path,
     project: &Project,
+    delivery: &Delivery,
 ) -> Result<Snapshot, Error> {
     let own_folders = [&config.state_dir, &config.cache_dir].into_iter().filter_map(|folder| {
         RelativePath::new(fs_err::canonicalize(folder).ok()?.strip_prefix(root).ok()?).ok()
@@ -42,11 +49,57 @@ pub(crate) fn capture(
             Cow::Owned(scrubbed) => Some(scrubbed),
             Cow::Borrowed(_) => None,
         });
-    Ok(capture.take(root)?)
+    let snapshot = capture.take(root)?;
+    let Delivery::Branch(name) = delivery else { return Ok(snapshot) };
+    Branch::new(&git, root, name).check(&snapshot, &inputs(project))?;
+    Ok(capture.without_uncommitted(root, &snapshot)?)
+}
+
+/// Writes `changes` into the working tree, unless anything that they were computed from has changed.
+pub(crate) fn write_tree(
+    root: &Path,
+    snapshot: &Snapshot,
+    manager: Manager,
+    earlier: &[Changes],
+    changes: &Changes,
+) -> Result<(), Error> {
+    let read = |files: &dyn Files| {
+        npm_graph::read(files, Some(manager))
+            .map_err(|source| npm_tools::Error::Project { root: root.to_owned(), source })
+    };
+    let is_patch =
+        |path: &&RelativePath| path.as_path().extension().is_some_and(|it| it == "patch");
+    let mut inputs = inputs(&read(&SnapshotFiles(snapshot))?);
+    inputs.extend(paths(LOCKED_SETTINGS).chain(snapshot.paths().filter(is_patch).cloned()));
+    // A member that was added meanwhile is none of those files, and the lockfile would lack it.
+    read(&Patched { folder: Folder(root), patched: &snapshot.with(changes)?, inputs: &inputs })?;
+    worktree::write_tree(root, snapshot, &inputs, earlier, changes)?;
+    Ok(())
+}
+
+/// A working tree, with its `inputs` as they are in the patched project.
+struct Patched<'a> {
+    folder: Folder<'a>,
+    patched: &'a Snapshot,
+    inputs: &'a [RelativePath],
+}
+
+impl Files for Patched<'_> {
+    fn read(&self, path: &str) -> io::Result<Option<Vec<u8>>> {
+        if self.inputs.iter().any(|input| input.as_path() == Path::new(path)) {
+            SnapshotFiles(self.patched).read(path)
+        } else {
+            self.folder.read(path)
+        }
+    }
+
+    fn list(&self, folder: &str) -> io::Result<Listing> {
+        self.folder.list(folder)
+    }
 }
 
 /// The lockfile and every manifest.
-pub(crate) fn inputs(project: &Project) -> Vec<RelativePath> {
+fn inputs(project: &Project) -> Vec<RelativePath> {
     let manifests = project.workspaces.keys().map(|at| Path::new(&**at).join("package.json"));
     paths(manifests.chain([project.lockfile.into()])).collect()
 }

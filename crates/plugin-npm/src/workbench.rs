@@ -11,7 +11,7 @@ use std::path::PathBuf;
 
 use advisories::{Advisories, Lookup};
 use model::AdvisorySet;
-use npm_graph::Project;
+use npm_graph::{Project, Sealed, Survey};
 use npm_planner::{Missing, World};
 use npm_tools::{Config, Host, Node, PackageManager, Registry};
 use report::Phase;
@@ -25,6 +25,7 @@ pub(crate) use self::locking::{Locked, Refused};
 use self::stopwatch::Stopwatch;
 pub(crate) use self::trying::Tried;
 use crate::builder::Parts;
+use crate::installed::Unlisted;
 use crate::library::Library;
 use crate::options::{Options, Terms};
 use crate::project_files::ProjectSettings;
@@ -39,6 +40,7 @@ pub(crate) struct Workbench {
     pub(crate) snapshot: Snapshot,
     /// The untouched project.
     pub(crate) project: Project,
+    pub(crate) sealed: Vec<Sealed>,
     pub(crate) settings: ProjectSettings,
     pub(crate) source: Advisories,
     pub(crate) stopwatch: Stopwatch,
@@ -54,6 +56,8 @@ pub(crate) struct Workbench {
     node: OnceCell<Node>,
     registry: OnceCell<Registry>,
     manager: OnceCell<PackageManager>,
+    /// What an install of the untouched project holds beyond its lockfile.
+    unlisted_before: OnceCell<Vec<Unlisted>>,
 }
 
 /// A copy of the project, which is removed when this is dropped.
@@ -72,8 +76,9 @@ impl Workbench {
     ) -> Result<Self, Error> {
         let root = parts.relocated.as_ref().unwrap_or(&options.root).clone();
         let snapshot = Snapshot::from_blob(run.blob(options.snapshot).await?.bytes())?;
-        let project = npm_graph::read(&SnapshotFiles(&snapshot), Some(options.manager))
-            .map_err(|source| npm_tools::Error::Project { root: root.clone(), source })?;
+        let Survey { project, sealed, .. } =
+            npm_graph::survey_in_step(&SnapshotFiles(&snapshot), Some(options.manager))
+                .map_err(|source| npm_tools::Error::Project { root: root.clone(), source })?;
         let advisories = match pinned {
             Some(blob) => serde_json::from_slice(run.blob(blob).await?.bytes())
                 .map_err(|source| workflow::Error::Unreadable { run: run.id(), source })?,
@@ -98,9 +103,11 @@ impl Workbench {
             node: OnceCell::new(),
             registry: OnceCell::new(),
             manager: OnceCell::new(),
+            unlisted_before: OnceCell::new(),
             terms,
             snapshot,
             project,
+            sealed,
             host,
             root,
         })

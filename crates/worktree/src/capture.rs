@@ -8,6 +8,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use crate::committed::Committed;
 use crate::disk::{self, Found};
 use crate::git::records;
 use crate::path::as_path;
@@ -97,6 +98,26 @@ impl<'a> Capture<'a> {
         let mut snapshot = Snapshot { base: prefix.and_then(|at| self.base(root, at)), entries };
         self.filter_files(&mut snapshot);
         Ok(snapshot)
+    }
+
+    /// `snapshot`, which was taken of `root`, as its base commit has it.
+    ///
+    /// Of the files that the commit lacks, only the [included](Self::include) ones stay.
+    pub fn without_uncommitted(&self, root: &Path, snapshot: &Snapshot) -> Result<Snapshot, Error> {
+        let base = snapshot.base.as_ref().ok_or(Error::NoRepository)?;
+        let root = &fs_err::canonicalize(root)?;
+        let committed = Committed { git: self.git, root, current: &snapshot.entries };
+        let entries = committed.entries(Path::new(""), &base.commit)?;
+        let mut result = Snapshot { base: Some(base.clone()), entries };
+        for (path, entry) in
+            self.included.iter().filter_map(|it| snapshot.entries.get_key_value(it))
+        {
+            if result.has_room_for(path) {
+                result.entries.insert(path.clone(), entry.clone());
+            }
+        }
+        self.filter_files(&mut result);
+        Ok(result)
     }
 
     /// Where `root` lies in its repository. `None` if there is no repository, or no git.

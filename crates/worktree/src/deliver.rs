@@ -23,11 +23,13 @@ struct Step<'a> {
 /// Makes `changes` in the working tree at `root`, and undoes what only the `earlier` deliveries of
 /// this run made. Returns every file that now differs from the snapshot.
 ///
-/// Each file must equal its form in the snapshot, in an earlier delivery or in this one. If one
-/// does not, or the disk is full, nothing is written.
+/// Each such file, and each of the `inputs` that the changes were computed from, must equal its form
+/// in the snapshot, in an earlier delivery or in this one. If one does not, or the disk is full,
+/// nothing is written.
 pub fn write_tree(
     root: &Path,
     snapshot: &Snapshot,
+    inputs: &[RelativePath],
     earlier: &[Changes],
     changes: &Changes,
 ) -> Result<Vec<RelativePath>, Error> {
@@ -44,6 +46,10 @@ pub fn write_tree(
 
     let _lock = disk::lock(root)?;
     discard_staged(root, &paths)?;
+    // A filtered file cannot be compared, and a link that leaves the project was never read.
+    let inputs = inputs.iter().filter_map(|path| snapshot.real_path(path).ok());
+    let inputs = inputs.filter(|path| snapshot.file(path.as_bytes()).is_none_or(|it| !it.filtered));
+    plan(root, &inputs.collect(), &known, &target)?;
     let steps = plan(root, &paths, &known, &target)?;
     if let Err(error) = stage_all(root, &steps) {
         discard_staged(root, &paths)?;

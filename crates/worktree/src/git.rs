@@ -100,7 +100,8 @@ impl Call {
         Ok(String::from_utf8_lossy(&self.feed(input)?).trim_end().parse()?)
     }
 
-    fn feed(mut self, input: &[u8]) -> Result<Vec<u8>, Error> {
+    /// What it prints when given `input`, if it succeeds.
+    pub(crate) fn feed(mut self, input: &[u8]) -> Result<Vec<u8>, Error> {
         let output = self.output(input)?;
         if output.status.success() {
             return Ok(output.stdout);

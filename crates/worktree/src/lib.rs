@@ -11,6 +11,7 @@ mod blob;
 mod branch;
 mod capture;
 mod changes;
+mod committed;
 mod copy;
 mod deliver;
 mod diff;

@@ -24,9 +24,9 @@ enum Storage {
 
 /// One line of `ls-tree` and `mktree`, but for the name.
 #[derive(Clone)]
-struct TreeEntry {
-    mode_and_type: String,
-    id: ObjectId,
+pub(crate) struct TreeEntry {
+    pub(crate) mode_and_type: String,
+    pub(crate) id: ObjectId,
 }
 
 /// Paths below some tree, each with its new entry or `None` to remove it.
@@ -150,7 +150,7 @@ impl Objects<'_> {
     }
 }
 
-fn parse_entry(record: &[u8]) -> Option<(Vec<u8>, TreeEntry)> {
+pub(crate) fn parse_entry(record: &[u8]) -> Option<(Vec<u8>, TreeEntry)> {
     let tab = record.iter().position(|&byte| byte == b'\t')?;
     let (mode_and_type, id) = str::from_utf8(&record[..tab]).ok()?.rsplit_once(' ')?;
     let entry = TreeEntry { mode_and_type: mode_and_type.to_owned(), id: id.parse().ok()? };

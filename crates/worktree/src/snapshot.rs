@@ -205,6 +205,13 @@ impl Snapshot {
             .take_while(move |(path, _)| path.as_bytes().starts_with(&prefix))
     }
 
+    /// Whether nothing is at `path`, below it, or in place of a folder above it.
+    pub(crate) fn has_room_for(&self, path: &RelativePath) -> bool {
+        !self.entries.contains_key(path)
+            && !self.is_below_entry(path)
+            && self.below(path.as_bytes()).next().is_none()
+    }
+
     fn is_below_entry(&self, path: &RelativePath) -> bool {
         path.folders().any(|folder| self.entries.contains_key(folder))
     }

@@ -52,6 +52,41 @@ fn a_file_that_was_edited_meanwhile_stops_the_whole_delivery() {
 }
 
 #[test]
+fn a_lockfile_is_not_written_once_what_it_was_computed_from_has_changed() {
+    let mut story = Story::two_fixes();
+    story.root = story.root.field("workspaces", ["members/*"]);
+    let world = committed(story);
+    let planned = world.json(&["fix", "--only=leaf", "--dry-run"], 1);
+    let (manifest, lockfile) = (world.project.read("package.json"), world.project.read("bun.lock"));
+
+    world.project.write("package.json", manifest.replace("^1.0.0", "^1.1.0"));
+    let refused = world.run(&["approve", id(&planned)]).exits(1);
+    assert!(refused.stderr.contains("`package.json` changed"), "{}", refused.stderr);
+
+    world.project.write("package.json", manifest);
+    world.project.write("members/new/package.json", r#"{"name":"new"}"#);
+    let refused = world.run(&["resume"]).exits(1);
+    assert!(refused.stderr.contains("members/new"), "{}", refused.stderr);
+    assert_eq!(world.project.read("bun.lock"), lockfile);
+}
+
+#[test]
+fn a_branch_is_checked_as_it_is_committed() {
+    let mut story = Story::two_fixes();
+    story.root = story.root.script("test", "node check.js && test -f kept.js && test ! -f new.js");
+    story.root = story.root.file("check.js", "process.exit(1)").file("kept.js", "");
+    let world = committed(story);
+    world.project.write("check.js", "");
+    assert_eq!(world.json(&["fix", "--branch", "fixes"], 1)["reason"], "baseline_failing");
+
+    world.project.commit();
+    world.project.write("check.js", "process.exit(1)");
+    world.project.write("new.js", "");
+    fs_err::remove_file(world.project.path().join("kept.js")).unwrap();
+    world.json(&["fix", "--branch", "fixes"], 0);
+}
+
+#[test]
 fn a_delivery_that_cannot_work_is_refused_before_a_run_starts() {
     let world = World::new(Tool::Bun, Story::two_fixes());
     world.run(&["fix", "--patch", "-", "--format", "json"]).refuses("standard output");

@@ -8,6 +8,7 @@ mod fix;
 mod gates;
 mod hostile;
 mod input;
+mod installed;
 mod pull_request;
 mod repair;
 mod review;

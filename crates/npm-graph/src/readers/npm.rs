@@ -9,7 +9,7 @@ use super::{npm_legacy, source};
 use crate::builder::{Builder, Details, Handle};
 use crate::manifest;
 use crate::syntax::{Entry, Flaw, Value};
-use crate::{EdgeKind, NodeId};
+use crate::{EdgeKind, NodeId, Sealed};
 
 pub(super) fn read(
     lock: &Value<'_>,
@@ -113,7 +113,12 @@ fn add_package<'a>(
             if !in_bundle || !package.get("bundleDependencies").is_null() {
                 tree.bundlers.insert(Cow::Borrowed(place));
             }
-            tree.identify(place, release, in_bundle, builder)
+            if package.get("hasShrinkwrap").is_true() {
+                builder.sealed.insert(Sealed::Shrinkwrap(release.clone()));
+                tree.shrinkwrapped.insert(place);
+            }
+            let is_sealed = in_bundle || tree.is_in_shrinkwrap(place);
+            tree.identify(place, release, is_sealed, builder)
         }
     };
     let integrity = package.get("integrity").text();
@@ -142,6 +147,8 @@ pub(super) struct Tree<'a> {
     pub places: HashMap<Cow<'a, str>, Handle>,
     /// The places of packages whose tarball may hold others.
     pub bundlers: HashSet<Cow<'a, str>>,
+    /// The places of packages that ship a shrinkwrap.
+    shrinkwrapped: HashSet<&'a str>,
 }
 
 impl Tree<'_> {
@@ -165,6 +172,12 @@ impl Tree<'_> {
             let above = place.rsplit_once('/').map_or("", |(above, _)| above);
             place = above.strip_suffix("node_modules").map_or(above, |it| it.trim_end_matches('/'));
         }
+    }
+
+    /// A shrinkwrap fixes the copies below its package as a bundle does, so no move reaches them.
+    fn is_in_shrinkwrap(&self, place: &str) -> bool {
+        let mut above = place.match_indices("/node_modules/").map(|(at, _)| &place[..at]);
+        above.any(|above| self.shrinkwrapped.contains(above))
     }
 
     /// The node of the release at `place`, whose parent is already in the tree.

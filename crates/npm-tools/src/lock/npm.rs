@@ -3,7 +3,7 @@
 mod entry;
 mod tidy;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use npm_graph::{Format, NodeId};
 pub(super) use tidy::tidy;
@@ -36,8 +36,13 @@ pub(super) fn seed(inputs: &Inputs<'_>) -> Result<String, Refusal> {
             Entry::Kept => old.get(&key).cloned(),
             Entry::New(name, package) => {
                 let entry = if let Some(release) = inputs.releases.get(&package) {
-                    // A bundled package that seems wrong makes npm open the tarball and list them.
-                    for name in &release.bundled {
+                    // A nested package that seems wrong makes npm open the tarball, and list what
+                    // it bundles or shrinkwraps.
+                    let shrinkwrapped = release
+                        .dependencies
+                        .keys()
+                        .filter(|_| release.has_shrinkwrap && layout == Layout::Flat);
+                    for name in release.bundled.iter().chain(shrinkwrapped) {
                         entries.insert(key_of(&key, name), layout.unread_bundle());
                     }
                     Some(layout.entry(&package, release, &inputs.change.before.graph))
@@ -90,6 +95,8 @@ fn tree_of(
         });
         ids.next().cloned()
     };
+    let sealed = locked.keys().filter(|id| matches!(id, NodeId::Bundled { .. }));
+    let sealed: BTreeSet<_> = sealed.filter_map(NodeId::package).collect();
     let mut tree = Tree::new(key_of);
     for (key, entry) in entries.iter().filter(|(key, _)| !key.is_empty()) {
         let Some((parent, name)) = split_key(key) else {
@@ -111,6 +118,9 @@ fn tree_of(
             Some(package) if !is_git && locked.contains_key(&NodeId::Registry(package.clone())) => {
                 on_release(package.clone(), key);
                 Occupant::Registry(package)
+            }
+            Some(package) if !is_git && sealed.contains(&package) => {
+                Occupant::Bundled(Some(package))
             }
             _ if is_bundled => Occupant::Bundled(package),
             _ => Occupant::Foreign,

@@ -12,6 +12,7 @@ use worktree::{Branch, Changes, Snapshot};
 use super::Mender;
 use super::records::summary_of;
 use crate::progress::{Patch, Progress};
+use crate::snapshot::write_tree;
 use crate::subgraph::Subgraph;
 use crate::{Activity, Delivery, Error};
 
@@ -45,7 +46,7 @@ impl Mender {
             Delivery::WorkingTree => {
                 let earlier = earlier_deliveries(run, &history, &patch).await?;
                 let changes = changes_in(run, patch.changes).await?;
-                worktree::write_tree(&options.root, &snapshot().await?, &earlier, &changes)?;
+                write_tree(&options.root, &snapshot().await?, options.manager, &earlier, &changes)?;
                 self.parts.tell(Activity::WroteTree);
                 Receipt::WorkingTree { install: options.install_command.clone() }
             }

@@ -28,9 +28,10 @@ impl Mender {
         name: &str,
     ) -> Result<Vec<Explanation>, Error> {
         let root = npm_tools::find_root(folder)?;
-        let project = npm_tools::read_project(&root, manager)?;
+        let survey = npm_tools::survey_in_step(&root, manager)?;
         let selection = crate::Selection { only: vec![name.to_owned()], ..Default::default() };
-        self.scan_project(&root, &project, &selection).await?;
+        self.scan_project(&root, &survey, &selection).await?;
+        let project = survey.project;
         let paths = project.graph.paths();
         self.ask(&root, &project, |world| {
             let meant = world.project.graph.packages().into_iter().filter_map(|package| {

@@ -46,7 +46,7 @@ impl Mender {
 
         let before = Snapshot::from_blob(run.blob(options.snapshot).await?.bytes())?;
         let project = npm_tools::read_project(root, selection.manager)?;
-        let now = snapshot::capture(&self.parts.config, root, &project)?;
+        let now = snapshot::capture(&self.parts.config, root, &project, &options.delivery)?;
         let is_unchanged = now == before
             || (options.delivery == Delivery::WorkingTree && now == patched(&run, &before).await?);
         if !is_unchanged {
@@ -57,7 +57,10 @@ impl Mender {
         let run = adapter::drive(&self.parts, run).await?;
         let found = self.findings_in(&patched(&run, &before).await?, root, selection).await?;
         let known = summary_of(&run).await?.outcome.remaining.into_iter();
-        let known: BTreeSet<_> = known.map(|left| left.sighting.finding.key).collect();
+        let mut known: BTreeSet<_> = known.map(|left| left.sighting.finding.key).collect();
+        // A lockfile shows none of the findings that only the install did.
+        let unlisted = Progress::after(&run.history::<Subgraph>().await?).unlisted;
+        known.retain(|key| found.contains(key) || unlisted.iter().all(|it| it.key() != key));
         Ok((found == known).then_some(run))
     }
 

@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use advisories::Lookup;
-use npm_graph::{Drift, Format, Project};
+use npm_graph::{Drift, Format, Survey};
 use report::{Scan, Subject, Unchecked};
 use url::Url;
 
 use super::Mender;
 use crate::project_files::SettingsFiles;
 use crate::selection::Selected;
-use crate::sightings::{locked_names, sightings, unchecked};
+use crate::sightings::{locked_names, sightings, unchecked, unseen};
 use crate::{Error, Selection, summary};
 
 impl Mender {
@@ -23,7 +23,7 @@ impl Mender {
     pub async fn scan(&self, folder: &Path, selection: &Selection) -> Result<Scan, Error> {
         let root = npm_tools::find_root(folder)?;
         let survey = npm_tools::survey_project(&root, selection.manager)?;
-        let mut scan = self.scan_project(&root, &survey.project, selection).await?;
+        let mut scan = self.scan_project(&root, &survey, selection).await?;
         for gap in &survey.gaps {
             if let Drift::Unlocked { name, .. } = gap {
                 let file = survey.project.lockfile;
@@ -49,9 +49,10 @@ impl Mender {
     pub(super) async fn scan_project(
         &self,
         root: &Path,
-        project: &Project,
+        survey: &Survey,
         selection: &Selection,
     ) -> Result<Scan, Error> {
+        let project = &survey.project;
         let config = &self.parts.config;
         let (source, now) = (config.advisory_source(), config.now());
         let settings = SettingsFiles::read(root)?.parse(now)?;
@@ -74,7 +75,7 @@ impl Mender {
             findings,
             ignored,
             filtered,
-            unchecked: unchecked(project, private),
+            unchecked: [unchecked(project, private), unseen(&survey.sealed)].concat(),
         })
     }
 }

@@ -1,6 +1,5 @@
 //! Where each signal leads, and what a run publishes when it comes to rest.
 
-use model::Obstacle;
 use report::{RunState, markdown};
 use vocab::ReasonId;
 use workflow::{Review, Step, Transition};
@@ -29,15 +28,10 @@ pub(super) async fn follow(
         Signal::Failed => return Ok(Transition::gate_failed(outcome("gate_failed"), progress)),
         Signal::WorthAnotherTry => return Ok(Transition::needs_plan(outcome("retry"), progress)),
         Signal::Passed if progress.is_complete() => None,
-        Signal::Planned | Signal::Passed if some_broke_a_check(&progress) => Some(Halt::Exhausted),
-        Signal::Planned | Signal::Passed => Some(Halt::FindingsRemain),
+        Signal::Planned | Signal::Passed => Some(progress.halt_for_what_is_left()),
         Signal::Halted(halt) => Some(halt),
     };
     rest(step, Progress { halt, ..progress }).await
-}
-
-fn some_broke_a_check(progress: &Progress) -> bool {
-    progress.left.iter().any(|(_, obstacle)| matches!(obstacle, Obstacle::BrokeCheck { .. }))
 }
 
 async fn rest(

@@ -44,7 +44,7 @@ fn delivery_keeps_permissions_and_can_be_repeated() {
     project.set_mode("lock", 0o460);
     let snapshot = project.snapshot();
     for _ in 0..2 {
-        let written = write_tree(project.root(), &snapshot, &[], &fix()).unwrap();
+        let written = write_tree(project.root(), &snapshot, &[], &[], &fix()).unwrap();
         assert_eq!(written, ["cache/old.zip", "fresh/new.zip", "lock", "manifest"].map(path));
         assert_eq!(project.files(), Project::new(FIXED).files());
         assert_eq!(project.mode("lock"), 0o460);
@@ -67,7 +67,7 @@ fn after_anyone_elses_change_nothing_is_written() {
         let snapshot = project.snapshot();
         edit(&project);
         let before = project.files();
-        let error = write_tree(project.root(), &snapshot, &[], &fix()).unwrap_err();
+        let error = write_tree(project.root(), &snapshot, &[], &[], &fix()).unwrap_err();
         assert!(matches!(&error, Error::Conflict(file) if *file == path(name)), "{error}");
         assert_eq!(project.files(), before);
     }
@@ -77,9 +77,9 @@ fn after_anyone_elses_change_nothing_is_written() {
 fn a_later_delivery_undoes_what_only_an_earlier_one_did() {
     let project = Project::new(FILES);
     let (snapshot, later) = (project.snapshot(), changes(&[("lock", Some("newer"))]));
-    write_tree(project.root(), &snapshot, &[], &fix()).unwrap();
-    assert!(write_tree(project.root(), &snapshot, &[], &later).is_err());
-    write_tree(project.root(), &snapshot, &[fix()], &later).unwrap();
+    write_tree(project.root(), &snapshot, &[], &[], &fix()).unwrap();
+    assert!(write_tree(project.root(), &snapshot, &[], &[], &later).is_err());
+    write_tree(project.root(), &snapshot, &[], &[fix()], &later).unwrap();
     assert_eq!(project.files(), Project::new(&[("lock", "newer"), FILES[1], FILES[2]]).files());
 }
 
@@ -87,7 +87,7 @@ fn a_later_delivery_undoes_what_only_an_earlier_one_did() {
 fn a_linked_file_is_changed_where_it_really_is() {
     let project = Project::new(&[("real/lock", "old")]);
     project.link("lock", "real/lock");
-    write_tree(project.root(), &project.snapshot(), &[], &changes(&[("lock", Some("new"))]))
+    write_tree(project.root(), &project.snapshot(), &[], &[], &changes(&[("lock", Some("new"))]))
         .unwrap();
     assert!(project.at("lock").is_symlink() && project.read("real/lock") == "new");
 }
@@ -96,7 +96,10 @@ fn a_linked_file_is_changed_where_it_really_is() {
 fn a_filtered_file_is_never_replaced() {
     let project = Project::new(FILES);
     let snapshot = Capture::new(&git()).filter(|_, _| Some(vec![])).take(project.root()).unwrap();
-    assert!(matches!(write_tree(project.root(), &snapshot, &[], &fix()), Err(Error::Filtered(_))));
+    assert!(matches!(
+        write_tree(project.root(), &snapshot, &[], &[], &fix()),
+        Err(Error::Filtered(_))
+    ));
 }
 
 #[test]
@@ -106,7 +109,7 @@ fn of_several_runs_at_once_one_delivers_all_of_its_files() {
     let winners: Vec<_> = std::thread::scope(|scope| {
         let runs = ["1", "2", "3", "4", "5", "6"].map(|run| {
             let patch = changes(&[("lock", Some(run)), ("manifest", Some(run))]);
-            scope.spawn(move || match write_tree(root, snapshot, &[], &patch) {
+            scope.spawn(move || match write_tree(root, snapshot, &[], &[], &patch) {
                 Err(Error::Conflict(_)) => None,
                 outcome => outcome.map(|_| Some(run)).unwrap(),
             })
@@ -122,7 +125,7 @@ fn a_killed_delivery_is_finished_by_the_next() {
         let snapshot = snapshot_of(&root);
         println!("\nready");
         for patch in [fix(), Changes::default()].iter().cycle().take(100_000) {
-            write_tree(&root, &snapshot, &[fix()], patch).unwrap();
+            write_tree(&root, &snapshot, &[], &[fix()], patch).unwrap();
         }
         return;
     }
@@ -137,7 +140,7 @@ fn a_killed_delivery_is_finished_by_the_next() {
         child.wait().unwrap();
 
         assert!(project.snapshot().paths().all(|path| !path.to_string().contains("lockmend")));
-        write_tree(project.root(), &snapshot, &[], &fix()).unwrap();
+        write_tree(project.root(), &snapshot, &[], &[], &fix()).unwrap();
         assert_eq!(project.files(), Project::new(FIXED).files());
     }
 }
@@ -147,7 +150,10 @@ fn a_write_that_does_not_fit_leaves_everything_as_it_was() {
     if let Some(root) = child_root() {
         let (large, mut patch) = ("x".repeat(100_000), fix());
         patch.write(path("manifest"), large.as_str());
-        assert!(matches!(write_tree(&root, &snapshot_of(&root), &[], &patch), Err(Error::Io(_))));
+        assert!(matches!(
+            write_tree(&root, &snapshot_of(&root), &[], &[], &patch),
+            Err(Error::Io(_))
+        ));
         assert!(write_patch(&root.join("lock"), &large).is_err());
         return;
     }

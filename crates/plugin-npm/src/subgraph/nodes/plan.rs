@@ -5,7 +5,7 @@ use workflow::Step;
 
 use crate::options::Goal;
 use crate::progress::{Halt, Progress, Work};
-use crate::sightings::{sightings, unchecked};
+use crate::sightings::{sightings, unchecked, unseen};
 use crate::subgraph::{Signal, Subgraph};
 use crate::workbench::Workbench;
 use crate::{Activity, Error, Planning};
@@ -49,6 +49,7 @@ async fn take_aim(
     let sightings = sightings(&bench.project, &lookup.set);
     progress.provenance = Some(lookup.provenance);
     progress.unchecked = unchecked(&bench.project, lookup.unchecked);
+    progress.unchecked.extend(unseen(&bench.sealed));
     match goal {
         Goal::Fix(selection) => {
             match selection.check_names(&bench.project.graph, &sightings, &bench.source).await {

@@ -21,7 +21,9 @@ pub(in crate::subgraph) async fn run(
     progress.leave(progress.left.clone(), policy);
     let mut planned = progress.work.fixes.iter().flat_map(npm_planner::Fix::clears);
     Ok(if planned.all(|finding| progress.is_exhausted(finding, policy)) {
-        Signal::Halted(Halt::Exhausted)
+        // A prune has no findings to leave, and gets here only by failing a check.
+        let is_prune = !progress.work.prune.is_empty();
+        Signal::Halted(if is_prune { Halt::Exhausted } else { progress.halt_for_what_is_left() })
     } else {
         Signal::WorthAnotherTry
     })
