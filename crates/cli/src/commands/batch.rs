@@ -64,7 +64,7 @@ pub(super) async fn batch(context: &Context<'_>, args: BatchArgs) -> Result<Exit
             "Check its spelling.",
         )),
         (Standing::AwaitingReview, None) => Ok(Exit::FindingsRemain),
-        (Standing::Fixed | Standing::NotAffected, None) => Ok(Exit::Done),
+        (Standing::Fixed | Standing::NotAffected | Standing::Ignored, None) => Ok(Exit::Done),
     }
 }
 
