@@ -4,11 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use model::{PackageName, Range, Version};
 
-use crate::manifest;
 use crate::members::Manifests;
 use crate::spec::split_descriptor;
 use crate::syntax::Value;
-use crate::{Edge, Format, NodeId, Override, Spec};
+use crate::{Edge, Format, NodeId, Override, Project, Spec};
 
 impl Override {
     /// Whether it decides what `edge` of `dependent` resolves to.
@@ -31,6 +30,11 @@ impl Override {
         covered && (self.is_under_parent(dependent) || forced)
     }
 
+    /// The root's dependency whose range it repeats, if it is written as `$name`.
+    pub fn reference(&self) -> Option<&str> {
+        if let Spec::Other(text) = &self.spec { text.strip_prefix('$') } else { None }
+    }
+
     pub(crate) fn is_under_parent(&self, dependent: &NodeId) -> bool {
         self.parent.as_ref().is_none_or(|(name, versions)| match dependent {
             NodeId::Registry(package) | NodeId::Bundled { package, .. } => {
@@ -40,6 +44,17 @@ impl Override {
             NodeId::Foreign { name: own, .. } => own == name,
             NodeId::Workspace(_) => false,
         })
+    }
+}
+
+impl Project {
+    /// What `rule` asks for, with a [reference](Override::reference) followed.
+    pub fn spec_of<'a>(&'a self, rule: &'a Override) -> &'a Spec {
+        let referred = rule.reference().and_then(|name| {
+            let root = self.graph.nodes.get(&NodeId::Workspace("".into()))?;
+            root.edges.iter().find(|edge| edge.name.as_str() == name)?.spec.as_ref()
+        });
+        referred.unwrap_or(&rule.spec)
     }
 }
 
@@ -158,11 +173,7 @@ impl Reader<'_> {
             Some(None) => return,
             parent => parent.flatten(),
         };
-        let referred = spec.strip_prefix('$').and_then(|name| {
-            let direct = manifest::dependencies(self.manifests.root());
-            direct.into_iter().find(|it| it.name == name).map(|it| it.spec)
-        });
-        let spec = self.manifests.through_catalog(name.as_str(), referred.unwrap_or(spec));
+        let spec = self.manifests.through_catalog(name.as_str(), spec);
         let (selector, spec) = (selector.to_owned(), Spec::parse(spec));
 
         self.found.push(Override { selector, parent, name, only, spec });

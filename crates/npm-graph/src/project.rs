@@ -141,7 +141,7 @@ pub struct Override {
     pub name: PackageName,
     /// The versions or requests of that package that it covers, if not all.
     pub only: Option<Range>,
-    /// What it puts in their place.
+    /// What it puts in their place. [`Project::spec_of`] follows a reference such as `$name`.
     pub spec: Spec,
 }
 

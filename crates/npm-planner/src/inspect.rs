@@ -41,9 +41,9 @@ pub fn unneeded_overrides(world: World<'_>) -> Result<Vec<Override>, Missing> {
         .collect();
     let is_needed = |rule: &Override| {
         let mut locked = forced.iter().filter(|(_, edge)| edge.name == rule.name);
-        rule.spec.range().is_none()
-            || locked
-                .any(|(_, edge)| release_of(edge).is_some_and(|it| rule.spec.admits(&it.version)))
+        let spec = world.project.spec_of(rule);
+        spec.range().is_none()
+            || locked.any(|(_, edge)| release_of(edge).is_some_and(|it| spec.admits(&it.version)))
                 && has_scope(world, rule)
     };
     library.conclude(overrides.iter().filter(|rule| !is_needed(rule)).cloned().collect())

@@ -1,7 +1,7 @@
 //! Makes a project's manifests and lockfile say what a [`Blueprint`] says.
 //!
 //! No manager has a command that moves one copy to one version. So lockmend writes a lockfile with
-//! the planned versions itself, the seed, and runs the manager once to check and complete it. What
+//! the planned versions itself, the seed, and runs the manager to check and complete it. What
 //! the manager changed for reasons of its own is then put back.
 
 mod bun;
@@ -30,11 +30,14 @@ use self::document::{Encoding, plain};
 use self::draft::{Draft, PNPM_WORKSPACE, YARNRC, manifest_of};
 pub use self::error::{LockError, Refusal};
 use self::installed::Installed;
+use self::pnpm::Holds;
 use self::published::Releases;
 use self::seed::Inputs;
-use crate::{Error, Invocation, PackageManager, Registry, files};
+use crate::{Error, Invocation, PackageManager, Ran, Registry, files};
 
 const MANIFESTS_AT_ONCE: usize = 16;
+/// How often the manager may run for one change. Nearly always once is enough.
+const MAX_RUNS: usize = 4;
 
 /// Writes changes into copies of one project.
 ///
@@ -75,17 +78,11 @@ impl Locker<'_> {
 
     async fn apply(self, copy: &Path, change: Change<'_>) -> Result<BTreeSet<String>, LockError> {
         let Project { lockfile, format, .. } = *self.before;
-        let foreseen = match format {
-            Format::Pnpm(..=8, _) => {
-                Some(pnpm::raise_optionals(change.blueprint, self.registry).await)
-            }
-            _ => None,
-        };
-        let change = Change { blueprint: foreseen.as_ref().unwrap_or(change.blueprint), ..change };
         let found = self.manifests(copy)?;
         let mut draft = found.clone();
         let raised = ranges::raise(&mut draft, format, &change.blueprint.ranges)?;
-        let overrides = overrides::write(&mut draft, change, self.manager.version().major())?;
+        let overrides =
+            overrides::write(&mut draft, change, &raised, self.manager.version().major())?;
         let releases = self.releases(change).await?;
         let saved = read(copy, lockfile)?.unwrap_or_default();
         let inputs = Inputs {
@@ -97,20 +94,15 @@ impl Locker<'_> {
             releases: &releases,
         };
         let seed = inputs.seed()?;
-        save_all(copy, &draft)?;
-        fs_err::write(copy.join(lockfile), &seed)?;
-
         let installed = Installed::in_copy(copy, format)?;
-        let ran = self.manager.invoke(copy, &self.invocation(&installed)).await?;
-        // bun passes when it has thrown the lockfile away.
-        if !ran.passed() || ran.log().contains("Ignoring lockfile") {
-            return Err(Refusal::Manager(ran).into());
-        }
+        let invocation =
+            self.invocation(&installed).args(self.manager.peer_flag(self.before, copy).await?);
+        let holds = self.complete(copy, &inputs, &seed, &invocation).await?;
 
         let written = plain(&read(copy, lockfile)?.unwrap_or_default());
-        let result = Encoding::of(&saved).apply(&inputs.tidy(&seed, &written)?);
+        let result = Encoding::of(&saved).apply(&inputs.tidy(&seed, &written, &holds)?);
         fs_err::write(copy.join(lockfile), &result)?;
-        // Berry prints manifests again in its own style.
+        // This ends the holds. Berry also prints manifests again in its own style.
         save_all(copy, &draft)?;
 
         let edited = draft.0.into_iter().filter(|(file, text)| found.0.get(file) != Some(text));
@@ -118,6 +110,37 @@ impl Locker<'_> {
         paths.extend((result != saved).then(|| lockfile.to_owned()));
         paths.extend(installed.changes(&Installed::in_copy(copy, format)?));
         Ok(paths)
+    }
+
+    /// Runs the manager on `seed`, and again if it strays from the plan where it can be held to it.
+    async fn complete(
+        self,
+        copy: &Path,
+        inputs: &Inputs<'_>,
+        seed: &str,
+        invocation: &Invocation,
+    ) -> Result<Holds, LockError> {
+        let mut holds = Holds::foreseen(inputs.change);
+        for run in 1..=MAX_RUNS {
+            let (draft, seed) = holds.impose(inputs, seed, self.manager.version().major())?;
+            save_all(copy, &draft)?;
+            fs_err::write(copy.join(self.before.lockfile), seed)?;
+            let outcome = self.manager.invoke(copy, invocation).await;
+            let may_retry = run < MAX_RUNS;
+            let has_failed = !outcome.as_ref().is_ok_and(Ran::passed);
+            if may_retry && has_failed && holds.add_unserved(inputs.change, self.registry).await {
+                continue;
+            }
+            let ran = outcome?;
+            // bun passes when it has thrown the lockfile away.
+            if !ran.passed() || ran.log().contains("Ignoring lockfile") {
+                return Err(Refusal::Manager(ran).into());
+            }
+            if !may_retry || !holds.add_strays(inputs.change, copy) {
+                break;
+            }
+        }
+        Ok(holds)
     }
 
     /// The files that hold ranges and overrides.
@@ -144,12 +167,19 @@ impl Locker<'_> {
         Ok(releases)
     }
 
-    /// Only an install brings a committed loader and cache up to date.
     fn invocation(self, installed: &Installed) -> Invocation {
-        if installed.is_empty() || self.manager.version().major() < 3 {
-            Invocation::lock()
-        } else {
-            Invocation::new(["install", "--mode=skip-build"])
+        match self.before.format {
+            // This copies less and still locks all, except for a member's development dependencies.
+            Format::YarnClassic if self.before.workspaces.len() == 1 => {
+                Invocation::lock().args(["--production"])
+            }
+            // Only an install brings a committed loader and cache up to date.
+            Format::YarnBerry(_)
+                if !installed.is_empty() && self.manager.version().major() >= 3 =>
+            {
+                Invocation::new(["install", "--mode=skip-build"])
+            }
+            _ => Invocation::lock(),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::importers::Context;
+use super::importers::{self, Context};
 use super::{pnpm_importers, source};
 use crate::builder::{Builder, Details, Handle};
 use crate::files::follow;
@@ -19,6 +19,9 @@ pub(super) fn read(
 ) -> Result<(), Flaw> {
     let packages = read_packages(lock, major, builder)?;
     pnpm_importers::read(lock, &packages, context, builder)?;
+    for (member, copy) in &packages.injected {
+        link_injected(*member, copy, &packages, context, builder);
+    }
     for document in preamble {
         let packages = read_packages(document, major, builder)?;
         pnpm_importers::read_tools(document, &packages, builder);
@@ -31,6 +34,8 @@ pub(super) struct Packages<'a> {
     by_key: HashMap<&'a str, Handle>,
     /// The importers, also by the folder that each publishes.
     pub by_folder: BTreeMap<String, Handle>,
+    /// Each copy of a member that pnpm installs in place of a link to it.
+    injected: Vec<(Handle, &'a Value<'a>)>,
 }
 
 impl Packages<'_> {
@@ -57,17 +62,23 @@ impl Packages<'_> {
 }
 
 fn read_packages<'a>(
-    lock: &'a Value<'_>,
+    lock: &'a Value<'a>,
     major: u32,
     builder: &mut Builder,
 ) -> Result<Packages<'a>, Flaw> {
-    let mut packages = Packages { by_key: HashMap::new(), by_folder: BTreeMap::new() };
+    let mut packages =
+        Packages { by_key: HashMap::new(), by_folder: BTreeMap::new(), injected: Vec::new() };
     pnpm_importers::add(lock, &mut packages, builder)?;
     let mut releases = HashMap::with_capacity(lock.get("packages").entries().len());
     // Each copy with what it was resolved to, and what its release declares.
     let mut copies = Vec::new();
     for entry in lock.section("packages")? {
-        let handle = add_package(entry, major, builder)?;
+        let folder = entry.value.get("resolution").get("directory").text();
+        let member = folder.and_then(|folder| packages.by_folder.get(&follow("", folder)));
+        let handle = match member {
+            Some(&member) if matches!(builder.id(member), NodeId::Workspace(_)) => member,
+            _ => add_package(entry, major, builder)?,
+        };
         if major <= 6 {
             copies.push((entry, handle, &entry.value));
         } else {
@@ -92,9 +103,40 @@ fn read_packages<'a>(
     }
     packages.by_key.extend(copies.iter().map(|(copy, handle, _)| (&*copy.key, *handle)));
     for (copy, from, release) in copies {
-        link(from, copy.map()?, release, &packages, builder)?;
+        match builder.id(from) {
+            NodeId::Workspace(_) => packages.injected.push((from, copy.map()?)),
+            _ => link(from, copy.map()?, release, &packages, builder)?,
+        }
     }
     Ok(packages)
+}
+
+/// An injected copy is the member itself, and may have resolved a dependency in another way.
+/// Its peers are those of whoever depends on it.
+fn link_injected(
+    member: Handle,
+    copy: &Value<'_>,
+    packages: &Packages<'_>,
+    context: Context<'_>,
+    builder: &mut Builder,
+) {
+    let NodeId::Workspace(folder) = builder.id(member) else { return };
+    let declared = context.manifest(folder).map(manifest::declarations).unwrap_or_default();
+    let sections = ["dependencies", "optionalDependencies"];
+    for (name, reference) in sections.into_iter().flat_map(|section| copy.get(section).pairs()) {
+        let Some(target) = packages.resolve("", (name, reference), builder) else {
+            builder.unlocked(member, name);
+            continue;
+        };
+        match importers::named(&declared, name).first() {
+            Some(own) if matches!(own.kind, EdgeKind::Prod | EdgeKind::Optional) => {
+                let spec = context.manifests.through_catalog(name, own.spec);
+                builder.edge(member, (name, own.kind), Some(spec), Some(target));
+            }
+            Some(_) => {}
+            None => builder.edge(member, (name, EdgeKind::Prod), None, Some(target)),
+        }
+    }
 }
 
 /// pnpm lists the peers that it found among the dependencies, and keeps only the peers' ranges.
@@ -138,7 +180,9 @@ fn add_package(entry: &Entry<'_>, major: u32, builder: &mut Builder) -> Result<H
     let resolved = resolution.get("tarball").text();
     // pnpm states both or neither.
     let stated_name = package.get("version").text().and(package.get("name").text());
+    let is_repository = !resolution.get("commit").is_null();
     let (keyed_name, origin) = match major {
+        ..=6 if is_repository => None,
         ..=6 => release_in_path(key).filter(|(name, _)| stated_name.is_none_or(|it| it == *name)),
         _ => split_descriptor(key),
     }
@@ -174,7 +218,7 @@ fn split_suffix(key: &str) -> (&str, &str) {
 /// The name and version in a key from before version 9: `/name/1.0.0_peers` or `/name@1.0.0`,
 /// with a host in front if the registry is not the default one.
 fn release_in_path(key: &str) -> Option<(&str, &str)> {
-    let (_, path) = key.split_once('/').filter(|(host, _)| !host.contains(':'))?;
+    let (_, path) = key.split_once('/').filter(|(host, _)| !host.contains([':', '@']))?;
     let scope = if path.starts_with('@') { path.find('/')? + 1 } else { 0 };
     let (name, rest) = path.split_at(scope + path[scope..].find(['/', '@'])?);
     let version = rest[1..].split('_').next()?;

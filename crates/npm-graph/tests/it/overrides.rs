@@ -29,7 +29,8 @@ fn npm_selectors_nest() {
     check(&with(r#"{"top@2": {"@s/leaf": "1.0.0"}}"#), &[]);
     let project = read(&with(r#"{"a": {"b": {"top": "$top"}}}"#));
     let only = &project.overrides[0];
-    assert_eq!((only.selector.as_str(), only.spec.to_string().as_str()), ("a>b>top", "^1.0.0"));
+    assert_eq!((only.selector.as_str(), only.reference()), ("a>b>top", Some("top")));
+    assert_eq!(project.spec_of(only).to_string(), "^1.0.0");
     assert_eq!(only.parent, Some(("b".parse().unwrap(), None)));
 }
 

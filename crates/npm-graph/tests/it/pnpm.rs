@@ -190,6 +190,21 @@ git@git.example/o/git/0a",
 }
 
 #[test]
+fn a_repository_is_no_release_whatever_its_key_looks_like() {
+    for (key, resolution) in [
+        ("git@git.example+o/git/0a", "{}"),
+        ("git.example+2222/git/0a", "{commit: 0a, repo: r, type: git}"),
+    ] {
+        let mut disk = disk(V6);
+        let lock = disk.get_mut(LOCK).unwrap();
+        *lock = (lock.replace("git.example/o/git/0a", key))
+            .replace("    name: git\n", &format!("    resolution: {resolution}\n    name: git\n"));
+        let graph = outline(&read(&disk).graph);
+        assert!(graph.contains(&format!("git o/git -> git@{key}")), "{graph}");
+    }
+}
+
+#[test]
 fn a_lockfile_out_of_step_is_refused() {
     for (sample, path, from, to, expected) in [
         (V9, WORKSPACE, "^1.0.0", "^1.1.0", "asks for `top@^1.1.0`, but `^1.0.0` is locked"),

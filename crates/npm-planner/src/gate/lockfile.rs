@@ -143,7 +143,7 @@ impl Check<'_> {
         let declared = declared.or(edge.spec.as_ref()).filter(|spec| spec.range().is_some())?;
         let is_overridden = self.after.overrides.iter().any(|rule| {
             rule.name == edge.name
-                && rule.spec.admits(&locked.version)
+                && self.after.spec_of(rule).admits(&locked.version)
                 && (self.before.overrides.contains(rule) || self.is_planned_for(id, edge))
         });
         (!satisfies(locked, &edge.name, declared) && !is_overridden).then(|| {

@@ -300,7 +300,7 @@ impl<'a> Search<'_, 'a> {
                 &asked.spec,
                 Some(tie.link),
             );
-            let spec = held_by.map_or(&asked.spec, |rule| &rule.spec);
+            let spec = held_by.map_or(&asked.spec, |rule| sketch.locked_spec(rule));
             let Some(range) = spec.range() else { return false };
             let is_sealed = asked.bundled || owner.movable().is_none();
             *real_name(&link.name, spec) != tie.current.name

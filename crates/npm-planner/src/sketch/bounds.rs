@@ -40,7 +40,26 @@ impl<'a> Sketch<'a> {
         }
         let declared = self.declared(link);
         let held_by = declared.and_then(|declared| self.override_on(link, declared));
-        Ok(Bounds { spec: held_by.map(|rule| &rule.spec).or(declared).cloned(), held_by })
+        let spec = held_by.map(|rule| self.spec_of(rule)).or_else(|| declared.cloned());
+        Ok(Bounds { spec, held_by })
+    }
+
+    /// What `rule` asks for in the untouched project.
+    pub(crate) fn locked_spec(&self, rule: &'a Override) -> &'a Spec {
+        self.library.world.project.spec_of(rule)
+    }
+
+    /// What `rule` asks for now that steps may have raised the range that it refers to.
+    pub(super) fn spec_of(&self, rule: &'a Override) -> Spec {
+        let raised = self.referent(rule).and_then(|link| self[link].forced.clone());
+        raised.map_or_else(|| self.locked_spec(rule).clone(), Spec::Range)
+    }
+
+    /// The root's link whose range `rule` repeats.
+    pub(super) fn referent(&self, rule: &Override) -> Option<LinkId> {
+        let name = rule.reference()?;
+        // The root sorts first, and so is loaded first.
+        self.links(SlotId(0)).find(|&link| self[link].name.as_str() == name)
     }
 
     /// The bounds of every link to `slot`. It looks at all before it fails, to note all that is missing.
@@ -61,7 +80,8 @@ impl<'a> Sketch<'a> {
         };
         self.library
             .overrides_of(&self[link].name, declared)
-            .filter(|rule| rule.spec.range().is_none_or(|range| range.admits(locked)))
+            .filter(|rule| self.referent(rule) != Some(link))
+            .filter(|rule| self.spec_of(rule).range().is_none_or(|range| range.admits(locked)))
             .filter(|rule| is_in_scope(rule))
             .max_by_key(|rule| (rule.parent.is_some(), rule.only.is_some()))
     }

@@ -200,8 +200,10 @@ impl Sketch<'_> {
                 &named().next().filter(|_| named().all(|it| it.kind.is_peer()))?.spec
             }
         };
-        let is_overridden =
-            || self.library.overrides_of(peer, spec).any(|rule| rule.spec.admits(&given.version));
+        let is_overridden = || {
+            let mut rules = self.library.overrides_of(peer, spec);
+            rules.any(|rule| self.spec_of(rule).admits(&given.version))
+        };
         let range =
             spec.range().filter(|range| !range.admits(&given.version) && !is_overridden())?;
         let (required_by, peer) = (required_by.clone(), peer.clone());

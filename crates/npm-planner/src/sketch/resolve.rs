@@ -170,7 +170,7 @@ impl<'s, 'a> Resolver<'s, 'a> {
         };
         let held_by = sketch[owner].movable().filter(|_| inside.is_none());
         let held_by = held_by.and_then(|it| sketch.override_for(it, name, declared, inherited));
-        let spec = held_by.map_or(declared, |rule| &rule.spec);
+        let spec = &held_by.map_or_else(|| declared.clone(), |rule| sketch.spec_of(rule));
         let is_unchanged = inherited.is_some_and(|link| sketch.declared(link) == Some(declared));
         let Some(range) = spec.range() else {
             return if is_unchanged || held_by.is_some() || inside.is_some() {

@@ -45,7 +45,10 @@ impl Sketch<'_> {
             self.bounds_on(old)?.into_iter().partition(|(link, _)| self.is_peer(*link));
         let mut moving: Vec<(LinkId, Option<Range>)> = Vec::new();
         for (link, bounds) in &regular {
-            if bounds.admit(&step.to) {
+            // The root's links come first, so a range that an override repeats is raised by now.
+            let referent = bounds.held_by.and_then(|rule| self.referent(rule));
+            let is_raised = |referent| moving.iter().any(|(moved, _)| *moved == referent);
+            if bounds.admit(&step.to) || referent.is_some_and(is_raised) {
                 moving.push((*link, None));
             } else if let Some(range) = self.forced_range(*link, bounds, step) {
                 moving.push((*link, Some(range)));

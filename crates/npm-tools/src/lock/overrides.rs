@@ -7,6 +7,7 @@ use super::Refusal;
 use super::change::{Change, is_peer, reachable, target};
 use super::document::{Fields, Mapping, Value};
 use super::draft::{Draft, MANIFEST, PNPM_WORKSPACE};
+use super::ranges::Raised;
 
 /// A file, and the path of a mapping of overrides in it.
 type Place = (&'static str, &'static [&'static str]);
@@ -43,13 +44,25 @@ impl Written {
 pub(super) fn write(
     draft: &mut Draft,
     change: Change<'_>,
+    raised: &[Raised<'_>],
     major: u64,
 ) -> Result<Vec<Written>, Refusal> {
     let places = places(change.before.format, major);
     let mut written = Vec::new();
     for pruned in change.pruned {
-        let keys = remove(draft, places, &pruned.selector)?;
+        let ((file, base), keys) = locate(draft, places, &pruned.selector)?;
+        draft.remove(file, &joined(base, &keys))?;
         written.push(Written { keys, spec: None });
+    }
+    // An override that repeats a raised range stays as it is, but the lockfile spells it out.
+    for rule in change.before.overrides.iter().filter(|rule| !change.pruned.contains(rule)) {
+        let is_referent = |it: &&Raised<'_>| {
+            it.edit.workspace.is_empty() && Some(it.edit.name.as_str()) == rule.reference()
+        };
+        if let Some(raised) = raised.iter().find(is_referent) {
+            let (_, keys) = locate(draft, places, &rule.selector)?;
+            written.push(Written { keys, spec: Some(raised.spec.clone()) });
+        }
     }
     for added in &change.blueprint.overrides {
         let (file, base) = place_in_use(draft, places)?;
@@ -68,6 +81,17 @@ pub(super) fn write(
         written.push(Written { keys, spec: Some(spec) });
     }
     Ok(written)
+}
+
+/// Sets one of pnpm's overrides, where its version `major` will find it.
+pub(super) fn set_for_pnpm(
+    draft: &mut Draft,
+    (format, major): (Format, u64),
+    selector: &str,
+    spec: &str,
+) -> Result<(), Refusal> {
+    let (file, base) = place_in_use(draft, places(format, major))?;
+    draft.set(file, &[base, &[selector]].concat(), spec)
 }
 
 /// The new range, as an alias if the parent knows `real` by another name.
@@ -105,13 +129,17 @@ fn place_in_use(draft: &Draft, places: &[Place]) -> Result<Place, Refusal> {
     Ok(places[0])
 }
 
-fn remove(draft: &mut Draft, places: &[Place], selector: &str) -> Result<Vec<String>, Refusal> {
+/// Where the project's override `selector` is written, and its keys there.
+fn locate(
+    draft: &Draft,
+    places: &[Place],
+    selector: &str,
+) -> Result<(Place, Vec<String>), Refusal> {
     for &(file, base) in places {
         let holder = draft.read(file)?;
         let overrides = holder.at(base).and_then(Value::as_mapping);
         if let Some(keys) = overrides.and_then(|overrides| find(overrides, selector)) {
-            draft.remove(file, &joined(base, &keys))?;
-            return Ok(keys);
+            return Ok(((file, base), keys));
         }
     }
     Err(Refusal::Uneditable { file: places[0].0.to_owned(), field: selector.to_owned() })

@@ -1,14 +1,15 @@
 //! `pnpm-lock.yaml`. The seed only points each edge at its release. pnpm then resolves in full,
 //! which keeps every locked version that still fits, and works out peers and the other fields.
 
-mod optional;
+mod holds;
+mod outline;
 mod tidy;
 
 use std::collections::BTreeMap;
 
+pub(super) use holds::Holds;
 use model::{PackageId, PackageName};
-use npm_graph::{EdgeKind, NodeId};
-pub(super) use optional::raise_optionals;
+use npm_graph::{EdgeKind, NodeId, Override};
 pub(super) use tidy::tidy;
 
 use super::Refusal;
@@ -33,7 +34,11 @@ pub(super) fn seed(inputs: &Inputs<'_>, major: u32) -> Result<String, Refusal> {
     inputs.overrides.iter().for_each(|written| written.record_in(&mut lock));
     // A setting that differs from the project's makes every pnpm resolve in full.
     lock.put("packageExtensionsChecksum", "stale");
-    let text = yaml_serde::to_string(&lock).map_err(|it| Refusal::malformed(inputs.file(), it))?;
+    print(inputs.file(), preamble, &lock)
+}
+
+fn print(file: &str, preamble: &str, lock: &Mapping) -> Result<String, Refusal> {
+    let text = yaml_serde::to_string(lock).map_err(|it| Refusal::malformed(file, it))?;
     Ok(format!("{preamble}{text}"))
 }
 
@@ -41,6 +46,15 @@ pub(super) fn seed(inputs: &Inputs<'_>, major: u32) -> Result<String, Refusal> {
 fn split_documents(text: &str) -> (&str, &str) {
     const SEPARATOR: &str = "\n---\n";
     text.split_at(text.rfind(SEPARATOR).map_or(0, |at| at + SEPARATOR.len()))
+}
+
+/// Where the workspace in `folder` is listed. Before version 9 a lone root is the top level.
+fn importer_path(has_importers: bool, folder: &str) -> Vec<&str> {
+    match (has_importers, folder) {
+        (false, _) => Vec::new(),
+        (true, "") => vec!["importers", "."],
+        (true, folder) => vec!["importers", folder],
+    }
 }
 
 /// How a lockfile of this major version names a release.
@@ -68,6 +82,17 @@ impl Keys {
         Some((key[..at].trim_start_matches('/'), &key[at + 1..]))
     }
 
+    /// How a dependent that calls it `name` refers to the entry `key`.
+    fn reference<'k>(self, key: &'k str, name: &PackageName) -> &'k str {
+        let version = self.split(key).filter(|(real, _)| *real == name.as_str());
+        version.map_or(key, |(_, version)| version)
+    }
+
+    /// The folder of the project that the entry `key` is a copy of.
+    fn folder(key: &str) -> Option<&str> {
+        Some(key.split('(').next()?.split_once("file:")?.1)
+    }
+
     fn package(self, key: &str) -> Option<PackageId> {
         let (name, version) = self.split(key)?;
         format!("{name}@{}", version.split(['(', '_']).next()?).parse().ok()
@@ -92,7 +117,9 @@ impl Seeder<'_> {
         let stated = stated.and_then(|(name, version)| format!("{name}@{version}").parse().ok());
         let known = &self.change().before.graph.nodes;
         let release = self.keys.package(key).or(stated).map(NodeId::Registry);
-        release.filter(|id| known.contains_key(id)).or_else(|| {
+        let folder = entry.at(&["resolution", "directory"]).and_then(Value::as_str);
+        let member = folder.or(Keys::folder(key)).map(|it| NodeId::Workspace(it.into()));
+        member.into_iter().chain(release).find(|id| known.contains_key(id)).or_else(|| {
             let is_named = |name: &PackageName| match entry.text("name") {
                 Some(stated) => stated == name.as_str(),
                 None => key.starts_with(&format!("{name}@")),
@@ -173,19 +200,13 @@ impl Seeder<'_> {
         if held.as_ref() == Some(package) {
             return old.map(str::to_owned);
         }
-        let key = self.by_package.get(package)?;
-        let version = self.keys.split(key).filter(|(real, _)| *real == name.as_str());
-        Some(version.map_or(key.as_str(), |(_, version)| version).to_owned())
+        Some(self.keys.reference(self.by_package.get(package)?, name).to_owned())
     }
 
     /// Brings one workspace's specifiers and references, and its catalog entries, up to date.
     fn importer(&self, lock: &mut Mapping, folder: &std::sync::Arc<str>) -> Result<(), Refusal> {
         let id = NodeId::Workspace(folder.clone());
-        let base = match (lock.contains_key("importers"), &**folder) {
-            (false, _) => Vec::new(),
-            (true, "") => vec!["importers", "."],
-            (true, folder) => vec!["importers", folder],
-        };
+        let base = importer_path(lock.contains_key("importers"), folder);
         for edge in self.change().edges_of(&id).iter().filter(|it| self.change().alters(&id, it)) {
             let (name, Some(package)) = (edge.name.as_str(), target(edge)) else { continue };
             let mut places = INSTALLED.iter().map(|section| [&base[..], &[section, name]].concat());
@@ -202,7 +223,12 @@ impl Seeder<'_> {
             let manifest = self.inputs.draft.read(&manifest_of(folder))?;
             let Some(&(_, declared)) = declarations(&manifest, name).first() else { continue };
             let mut overrides = self.change().before.overrides.iter();
-            if overrides.any(|it| it.applies(&id, edge) && !self.change().pruned.contains(it)) {
+            let replaces = |it: &Override| {
+                it.applies(&id, edge)
+                    && it.reference().is_none()
+                    && !self.change().pruned.contains(it)
+            };
+            if overrides.any(replaces) {
                 continue;
             }
             lock.put_at(&specifier, declared);

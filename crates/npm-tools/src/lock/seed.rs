@@ -5,6 +5,7 @@ use npm_graph::Format;
 use super::change::Change;
 use super::draft::Draft;
 use super::overrides::Written;
+use super::pnpm::Holds;
 use super::published::Releases;
 use super::ranges::Raised;
 use super::{Refusal, bun, npm, pnpm, yarn};
@@ -37,10 +38,10 @@ impl Inputs<'_> {
     }
 
     /// What the manager wrote, less its changes to entries that no move explains.
-    pub(super) fn tidy(&self, seed: &str, written: &str) -> Result<String, Refusal> {
+    pub(super) fn tidy(&self, seed: &str, written: &str, holds: &Holds) -> Result<String, Refusal> {
         match self.change.before.format {
             Format::Npm(_) => npm::tidy(self, seed, written),
-            Format::Pnpm(major, _) => Ok(pnpm::tidy(self.original, written, major)),
+            Format::Pnpm(major, _) => Ok(pnpm::tidy(self, written, major, holds)),
             Format::YarnClassic => Ok(yarn::tidy(seed, written)),
             Format::YarnBerry(_) | Format::Bun(_) => Ok(written.to_owned()),
         }

@@ -45,8 +45,8 @@ impl Dialect {
         match self.family {
             Npm => &["install", "--package-lock-only"],
             Pnpm => &["install", "--lockfile-only", "--no-frozen-lockfile"],
-            // It cannot lock without installing. This locks everything, and copies the least.
-            YarnClassic => &["install", "--production"],
+            // It cannot lock without installing.
+            YarnClassic => &["install"],
             Berry if self.version < (3, 0) => &["install", "--skip-builds"],
             Berry => &["install", "--mode=update-lockfile"],
             Bun => &["install", "--lockfile-only"],

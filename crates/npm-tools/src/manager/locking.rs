@@ -1,5 +1,7 @@
 //! The locking phase: the network and credentials, and no code but the manager's.
 
+mod peers;
+
 use std::io;
 use std::path::Path;
 
@@ -25,7 +27,9 @@ impl PackageManager {
     /// and runs no script. This also writes `.pnp.cjs` and fills a project's own Yarn cache.
     pub async fn download(&self, copy: &Path) -> Result<Ran, Error> {
         self.hooks.check_before()?;
-        let download = async |invocation: Invocation| self.invoke(copy, &invocation).await;
+        let download = async |invocation: Invocation| {
+            self.with_any_peers(copy, &invocation).await.map(|(ran, _)| ran)
+        };
         if self.format == Format::Npm(1) && !self.host.offline {
             // This format makes npm ask for every package's packument, which locking has just done.
             // A release never changes, so the cached one will do if it has the locked release.

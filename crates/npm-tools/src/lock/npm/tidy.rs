@@ -1,6 +1,6 @@
 //! Keeps npm's tree and flags, and undoes what only a newer npm's habits changed.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use model::PackageId;
 
@@ -41,7 +41,7 @@ pub(in crate::lock) fn tidy(
             };
             (key.into(), tidied.into())
         });
-        lock.put("packages", entries.collect::<Mapping>());
+        lock.put("packages", ordered_like(original.child("packages"), entries.collect()));
     }
     if seed.contains_key("dependencies") {
         lock.put(
@@ -93,6 +93,25 @@ fn nested(
     Some(if was_bytewise && !is_bytewise {
         sorted(entries, |name, _| name.to_owned())
     } else {
-        entries
+        ordered_like(Some(original), entries)
     })
+}
+
+/// `entries` in the order of `original`, which a merge or another tool may have left unsorted.
+/// A new entry follows the one that npm put before it.
+fn ordered_like(original: Option<&Mapping>, entries: Mapping) -> Mapping {
+    let old: BTreeMap<_, _> = original
+        .into_iter()
+        .flat_map(Fields::children)
+        .map(|(key, _)| key)
+        .zip(0_usize..)
+        .collect();
+    let mut place = None;
+    let places: BTreeMap<_, _> = (entries.children())
+        .map(|(key, _)| {
+            place = old.get(key).or(place);
+            (key.to_owned(), place)
+        })
+        .collect();
+    sorted(entries, |key, _| places.get(key).copied())
 }

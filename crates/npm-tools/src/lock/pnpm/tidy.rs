@@ -1,10 +1,16 @@
-//! Undoes what pnpm refreshed from the registry in the entries of releases that stay.
+//! Undoes what pnpm changed for reasons of its own: its version's habits, and the registry's news.
 
 use std::collections::BTreeMap;
 
-use super::{Keys, split_documents};
+use model::PackageId;
+use npm_graph::{EdgeKind, NodeId};
 
-/// The fields that describe a release and not its place in the graph, in pnpm's order.
+use super::outline::Block;
+use super::{Holds, Keys, importer_path, split_documents};
+use crate::lock::change::{Change, is_peer, target};
+use crate::lock::seed::Inputs;
+
+/// The fields that describe a release and not its place in the graph.
 const DESCRIPTIVE: [&str; 12] = [
     "resolution",
     "id",
@@ -19,60 +25,162 @@ const DESCRIPTIVE: [&str; 12] = [
     "prepare",
     "requiresBuild",
 ];
+/// The fields that say what a package is installed for.
+const FLAGS: [&str; 2] = ["dev", "optional"];
+const EDGES: [&str; 2] = ["dependencies", "optionalDependencies"];
 
-pub(in crate::lock) fn tidy(original: &str, written: &str, major: u32) -> String {
-    let ((preamble, original), (_, written)) =
-        (split_documents(original), split_documents(written));
-    let identify = |entry: &str| {
-        let key = entry.lines().next()?.trim().strip_suffix(':')?.trim_matches('\'');
-        Keys(major).package(key)
-    };
-    let old = outline(original, 0).into_iter().filter(|section| name(section) == "packages");
-    let old: BTreeMap<_, _> =
-        old.flat_map(|it| outline(it, 2)).filter_map(|it| Some((identify(it)?, it))).collect();
+pub(in crate::lock) fn tidy(
+    inputs: &Inputs<'_>,
+    written: &str,
+    major: u32,
+    holds: &Holds,
+) -> String {
+    let (preamble, original) = split_documents(inputs.original);
+    let (original, mut lock) = (&Block::parse(original), Block::parse(split_documents(written).1));
+    let tidier = Tidier { change: inputs.change, keys: Keys(major), original };
+    holds.release(inputs.change, &mut lock, original);
+    // Every minor version of a format reads the others. Another major is for the gate to refuse.
+    if lock.at(&["lockfileVersion"]).is_some_and(|it| it.value().starts_with(&format!("{major}.")))
+    {
+        lock.restore(original, &["lockfileVersion"]);
+    }
+    // Early releases of a format recorded no settings.
+    if original.at(&["settings"]).is_none() {
+        lock.restore(original, &["settings"]);
+    }
+    tidier.keep_unserved(&mut lock);
+    tidier.keep_descriptions(&mut lock);
+    tidier.keep_flags(&mut lock);
+    format!("{preamble}{lock}")
+}
 
-    let mut text = preamble.to_owned();
-    for section in outline(written, 0) {
-        if name(section) != "packages" {
-            text.push_str(section);
-            continue;
+struct Tidier<'a> {
+    change: Change<'a>,
+    keys: Keys,
+    original: &'a Block,
+}
+
+impl<'a> Tidier<'a> {
+    fn keep_descriptions(&self, lock: &mut Block) {
+        let old = self.original.under(&["packages"]).iter();
+        let old: BTreeMap<_, _> =
+            old.filter_map(|it| Some((self.keys.package(it.key())?, it))).collect();
+        let is_descriptive = |field: &&Block| DESCRIPTIVE.contains(&field.key());
+        for entry in lock.child_mut("packages").into_iter().flat_map(|it| &mut it.children) {
+            let Some(old) = self.keys.package(entry.key()).and_then(|it| old.get(&it)) else {
+                continue;
+            };
+            let placed = entry.children.iter().filter(|field| !is_descriptive(field));
+            entry.children =
+                old.children.iter().filter(is_descriptive).chain(placed).cloned().collect();
         }
-        for entry in outline(section, 2) {
-            match identify(entry).and_then(|package| old.get(&package)) {
-                Some(old) => text.push_str(&merge(old, entry)),
-                None => text.push_str(entry),
+    }
+
+    /// Keeps the flags of the releases whose role no move can have changed.
+    fn keep_flags(&self, lock: &mut Block) {
+        let (section, disturbed) = (self.keys.graph_section(), self.change.disturbed());
+        let old = by_key(self.original.under(&[section]));
+        for entry in lock.child_mut(section).into_iter().flat_map(|it| &mut it.children) {
+            let is_still =
+                self.keys.package(entry.key()).is_some_and(|it| !disturbed.contains(&it));
+            let Some(old) = old.get(entry.key()).filter(|_| is_still) else { continue };
+            FLAGS.iter().for_each(|flag| entry.restore(old, &[flag]));
+            if entry.children.is_empty() {
+                entry.clone_from(old);
             }
         }
     }
-    text
-}
 
-/// `new`, with the descriptive fields of `old`.
-fn merge(old: &str, new: &str) -> String {
-    let (old, body) = (old.trim_end().to_owned() + "\n", new.trim_end().to_owned() + "\n");
-    let is_descriptive = |field: &&str| DESCRIPTIVE.contains(&name(field));
-    let mut fields = outline(&body, 4).into_iter();
-    let header = fields.next();
-    let described = outline(&old, 4).into_iter().skip(1).filter(is_descriptive);
-    let placed = fields.filter(|field| !is_descriptive(field));
-    header.into_iter().chain(described).chain(placed).chain(new.get(body.len()..)).collect()
-}
-
-/// Cuts `text` before each line that has exactly this indentation.
-fn outline(text: &str, indent: usize) -> Vec<&str> {
-    let (mut parts, mut start, mut at) = (Vec::new(), 0, 0);
-    for line in text.split_inclusive('\n') {
-        let content = line.trim_start_matches(' ');
-        if at > start && line.len() - content.len() == indent && !content.trim().is_empty() {
-            parts.push(&text[start..at]);
-            start = at;
+    /// Puts back the optional packages that pnpm dropped because the registry lacks them, as
+    /// mirrors lack those of other platforms.
+    fn keep_unserved(&self, lock: &mut Block) {
+        let section = self.keys.graph_section();
+        let optional: BTreeMap<_, _> = (self.original.under(&[section]).iter())
+            .filter(|entry| entry.at(&["optional"]).is_some())
+            .filter_map(|entry| Some((self.keys.package(entry.key())?, entry.key())))
+            .collect();
+        let mut pending = Vec::new();
+        for entry in lock.child_mut(section).into_iter().flat_map(|it| &mut it.children) {
+            pending.extend(self.relink(entry, &optional));
         }
-        at += line.len();
+        for folder in self.change.before.workspaces.keys() {
+            let id = NodeId::Workspace(folder.clone());
+            let importer = importer_path(self.original.at(&["importers"]).is_some(), folder);
+            for edge in self.change.edges_of(&id).iter().filter(|it| !self.change.alters(&id, it)) {
+                let Some(key) = target(edge).and_then(|it| optional.get(it)) else { continue };
+                let path = |section| [&importer[..], &[section, edge.name.as_str()]].concat();
+                if lock.at(&path("optionalDependencies")).is_none() {
+                    lock.restore(self.original, &path("optionalDependencies"));
+                    lock.restore(self.original, &path("specifiers"));
+                    pending.push(*key);
+                }
+            }
+        }
+        self.restore_entries(lock, pending);
     }
-    parts.push(&text[start..]);
-    parts
+
+    /// Gives `entry` its planned edges to `optional` releases back, and returns the keys of those.
+    fn relink(&self, entry: &mut Block, optional: &BTreeMap<PackageId, &'a str>) -> Vec<&'a str> {
+        let member = Keys::folder(entry.key()).map(|folder| NodeId::Workspace(folder.into()));
+        let Some(id) = member.or_else(|| self.keys.package(entry.key()).map(NodeId::Registry))
+        else {
+            return Vec::new();
+        };
+        let mut keys = Vec::new();
+        for edge in
+            self.change.edges_of(&id).iter().filter(|it| !is_peer(it) && it.kind != EdgeKind::Dev)
+        {
+            let name = edge.name.as_str();
+            let is_lost = EDGES.iter().all(|section| entry.at(&[section, name]).is_none());
+            let key = target(edge).and_then(|it| optional.get(it));
+            let Some(key) = key.filter(|_| is_lost) else { continue };
+            let section = EDGES[usize::from(edge.kind == EdgeKind::Optional)];
+            if entry.at(&[section]).is_none() {
+                let later = [
+                    "optionalDependencies",
+                    "transitivePeerDependencies",
+                    "dev",
+                    "optional",
+                    "patched",
+                ];
+                entry.insert(Block::line(2, section, ""), |other| later.contains(&other));
+            }
+            if let Some(edges) = entry.child_mut(section) {
+                edges.insert(Block::line(3, name, self.keys.reference(key, &edge.name)), |it| {
+                    it > name
+                });
+            }
+            keys.push(*key);
+        }
+        keys
+    }
+
+    /// Copies these entries of the original, and all that they lead to, where `lock` lacks them.
+    fn restore_entries(&self, lock: &mut Block, mut pending: Vec<&'a str>) {
+        let section = self.keys.graph_section();
+        let old = by_key(self.original.under(&[section]));
+        while let Some(key) = pending.pop() {
+            if lock.at(&[section, key]).is_some() {
+                continue;
+            }
+            lock.restore(self.original, &[section, key]);
+            if section != "packages" {
+                lock.restore(self.original, &["packages", key.split('(').next().unwrap_or(key)]);
+            }
+            for edge in EDGES.iter().flat_map(|section| old[key].under(&[section])) {
+                let (name, to) = (edge.key(), edge.value());
+                let spellings = [
+                    format!("{name}@{to}"),
+                    format!("/{name}@{to}"),
+                    format!("/{name}/{to}"),
+                    to.into(),
+                ];
+                pending.extend(spellings.iter().find_map(|key| Some(old.get(key.as_str())?.key())));
+            }
+        }
+    }
 }
 
-fn name(part: &str) -> &str {
-    part.trim_start().split(':').next().unwrap_or_default()
+fn by_key(entries: &[Block]) -> BTreeMap<&str, &Block> {
+    entries.iter().map(|entry| (entry.key(), entry)).collect()
 }
