@@ -10,6 +10,7 @@ mod dist;
 mod fence;
 mod fleet;
 mod layer;
+mod locks;
 mod source;
 mod tidy;
 mod violation;
@@ -39,6 +40,8 @@ enum Task {
     Fence(Root),
     /// Kill and freeze the workers of a fleet, crash its database, and check every run
     Fleet(fleet::Fleet),
+    /// Fix generated projects with real package managers, or lock a folder's with no move
+    Locks(locks::Locks),
     /// Check file sizes, module docs, manifests and the manual
     Tidy(Root),
 }
@@ -52,6 +55,7 @@ impl Task {
             Self::Dist(dist) => dist.run(),
             Self::Fence(root) => Ok(violation::report("fence", fence::check(&root.load()?)?)),
             Self::Fleet(trial) => trial.run(),
+            Self::Locks(trial) => trial.run(),
             Self::Tidy(root) => Ok(violation::report("tidy", tidy::check(&root.load()?)?)),
         }
     }

@@ -76,12 +76,7 @@ impl Machine {
 
     /// Installs `project` from its lockfile, as its owner's CI would.
     pub fn install_frozen(&self, project: &Path) {
-        let args: &[&str] = match self.tool {
-            Tool::Npm => &["ci"],
-            Tool::Berry => &["install", "--immutable"],
-            _ => &["install", "--frozen-lockfile"],
-        };
-        self.run(project, args);
+        self.run(project, self.tool.frozen_install());
     }
 
     /// Runs the manager in `project`, and returns its standard output. A failure panics.

@@ -54,6 +54,20 @@ impl Registry {
         }
     }
 
+    /// Points a tag of the package `name` at `version`.
+    pub fn tag(&self, name: &str, tag: &str, version: &str) {
+        let mut state = self.state.write().expect("no holder panics");
+        let packument = state.packuments.get_mut(name).expect("the package is published");
+        packument["dist-tags"][tag] = version.into();
+    }
+
+    /// Answers 404 for the package `name` and its tarballs, as a mirror that never had it does.
+    pub fn forget(&self, name: &str) {
+        let mut state = self.state.write().expect("no holder panics");
+        state.packuments.remove(name);
+        state.tarballs.retain(|path, _| !path.starts_with(&format!("{name}/-/")));
+    }
+
     /// `http://127.0.0.1:PORT/`.
     pub fn url(&self) -> String {
         format!("{}/", self.server.url())

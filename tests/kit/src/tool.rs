@@ -74,6 +74,15 @@ impl Tool {
         }
     }
 
+    /// The arguments with which it installs a lockfile as it stands.
+    pub fn frozen_install(self) -> &'static [&'static str] {
+        match self {
+            Self::Npm => &["ci"],
+            Self::Berry => &["install", "--immutable"],
+            _ => &["install", "--frozen-lockfile"],
+        }
+    }
+
     /// This process's `PATH` with the manager first. The first call installs it.
     pub fn path(self) -> String {
         let inherited = env::var("PATH").expect("PATH is set");

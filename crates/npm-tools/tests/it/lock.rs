@@ -1,8 +1,13 @@
 //! Blueprints, written with each real manager.
 
 mod cases;
+mod corpus;
+mod judge;
 mod plan;
 mod scenario;
+mod stage;
+mod stories;
+mod story;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::process::Command;
