@@ -67,7 +67,7 @@ impl Row {
         // The crates that the rest of the row builds on, each on those after it.
         let foundations: &[&str] = match self {
             Self::Npm => &["npm-planner", "npm-graph"],
-            Self::Services => &["net"],
+            Self::Services => &["worktree", "net"],
             Self::Storage => &["checkpoints"],
             _ => &[],
         };

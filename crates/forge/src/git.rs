@@ -1,7 +1,5 @@
-//! Runs git, with no hooks and no prompts.
+//! Awaits `worktree`'s git commands, so that a slow fetch can be cancelled.
 
-use std::collections::BTreeMap;
-use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::{Output, Stdio};
 
@@ -11,22 +9,10 @@ use vocab::Secret;
 use crate::Error;
 use crate::text::printable;
 
-const SETTINGS: [&str; 5] = [
-    "core.hooksPath=/dev/null",
-    "core.fsmonitor=false",
-    "i18n.logOutputEncoding=UTF-8",
-    "log.showSignature=false",
-    "maintenance.auto=false",
-];
-
-/// Git sets these for a hook, and they would point every command at that hook's repository.
-const HOOK_VARIABLES: [&str; 5] =
-    ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"];
-
 /// Git in one repository.
 pub(crate) struct Git {
     pub(crate) root: PathBuf,
-    pub(crate) environment: BTreeMap<OsString, OsString>,
+    pub(crate) program: worktree::Git,
     /// Only to be masked: a remote's address may hold it.
     pub(crate) token: Secret,
 }
@@ -57,13 +43,8 @@ impl Git {
     }
 
     async fn output(&self, name: &'static str, args: &[&str]) -> Result<Output, Error> {
-        let mut git = Command::new("git");
-        git.env_clear().envs(&self.environment).env("LC_ALL", "C").env("GIT_TERMINAL_PROMPT", "0");
-        for variable in HOOK_VARIABLES {
-            git.env_remove(variable);
-        }
-        git.arg("-C").arg(&self.root).args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
-        git.arg(name).args(args).stdin(Stdio::null()).kill_on_drop(true);
+        let mut git = Command::from(self.program.command(&self.root, name));
+        git.args(args).stdin(Stdio::null()).kill_on_drop(true);
         git.output().await.map_err(|error| Error::Git { command: name, message: error.to_string() })
     }
 }

@@ -118,7 +118,8 @@ impl GitUrl {
         let checkout = self.reserve(clones)?;
         let mut environment = BTreeMap::from_iter(environment);
         environment.insert("GIT_ALLOW_PROTOCOL".into(), SCHEMES.join(":").into());
-        let git = Git { root: checkout.path.clone(), environment, token: Secret::new("") };
+        let program = worktree::Git::new(environment);
+        let git = Git { root: checkout.path.clone(), program, token: Secret::new("") };
         let tip = branch.map_or_else(|| "HEAD".to_owned(), |name| format!("refs/heads/{name}"));
         if branch.is_some() && git.find("check-ref-format", &[&tip]).await?.is_none() {
             return Err(Error::BadBranchName(plain_line(branch.unwrap_or_default())));

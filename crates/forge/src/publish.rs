@@ -56,8 +56,8 @@ impl Forge {
     ) -> Result<Self, Error> {
         let token = settings.token.as_ref().map(|token| token.expose().trim());
         let token = Secret::new(token.filter(|token| !token.is_empty()).ok_or(Error::NoToken)?);
-        let environment = settings.environment.clone();
-        let git = Git { root: root.to_owned(), environment, token: token.clone() };
+        let program = worktree::Git::new(&settings.environment);
+        let git = Git { root: root.to_owned(), program, token: token.clone() };
         (git.find("check-ref-format", &[&format!("refs/heads/{branch}")]).await?)
             .ok_or_else(|| Error::BadBranchName(plain_line(branch)))?;
         // The address as written, since `insteadOf` may lead to a mirror or a proxy.

@@ -21,13 +21,15 @@ vocab::identifier!(
     }
 );
 
-const SETTINGS: [&str; 7] = [
+const SETTINGS: [&str; 9] = [
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
     "core.safecrlf=false",
     "core.fsync=committed,reference",
     "i18n.commitEncoding=UTF-8",
+    "i18n.logOutputEncoding=UTF-8",
     "log.showSignature=false",
+    "maintenance.auto=false",
     // An identity guessed from the host's name would differ from one machine to the next.
     "user.useConfigOnly=true",
 ];
@@ -57,11 +59,17 @@ impl Git {
         Self(variables)
     }
 
-    pub(crate) fn call(&self, folder: &Path, name: &'static str) -> Call {
+    /// The git command `name` in `folder`, which runs no hook and asks for no password.
+    pub fn command(&self, folder: &Path, name: &str) -> Command {
         let mut command = Command::new("git");
         command.env_clear().envs(&self.0).env("LC_ALL", "C").env("GIT_OPTIONAL_LOCKS", "0");
-        command.arg("-C").arg(folder);
+        command.env("GIT_TERMINAL_PROMPT", "0").arg("-C").arg(folder);
         command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).arg(name);
+        command
+    }
+
+    pub(crate) fn call(&self, folder: &Path, name: &'static str) -> Call {
+        let mut command = self.command(folder, name);
         // In a group of its own, git outlives a kill of lockmend's, and so releases its locks.
         command.process_group(0);
         Call { name, command }
