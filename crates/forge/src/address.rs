@@ -1,6 +1,6 @@
 //! Works out where a remote's pull requests are. A remote chooses the repository, never the host.
 
-use url::{Host, Url};
+use url::Url;
 use vocab::plain_line;
 
 use crate::{Error, Settings};
@@ -21,7 +21,7 @@ impl Repository {
         let remote_name = || plain_line(&settings.remote);
         let (host, path) = split(remote);
         let mut pulls = match &settings.api {
-            Some(api) if keeps_a_token(api) => api.clone(),
+            Some(api) if may_receive_token(api) => api.clone(),
             Some(_) => return Err(Error::BadApi),
             // Any other host's token must not reach github.com by default.
             None if PUBLIC_HOSTS.iter().any(|public| host.eq_ignore_ascii_case(public)) => {
@@ -56,14 +56,11 @@ fn is_name(text: &str) -> bool {
         && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
 }
 
-fn keeps_a_token(api: &Url) -> bool {
-    let is_loopback = api.host().is_some_and(|host| match host {
-        Host::Domain(name) => name == "localhost",
-        Host::Ipv4(address) => address.is_loopback(),
-        Host::Ipv6(address) => address.is_loopback(),
-    });
-    let is_private = api.scheme() == "https" || (api.scheme() == "http" && is_loopback);
-    is_private && api.username().is_empty() && api.password().is_none() && api.query().is_none()
+fn may_receive_token(api: &Url) -> bool {
+    net::is_confidential(api)
+        && api.username().is_empty()
+        && api.password().is_none()
+        && api.query().is_none()
 }
 
 #[cfg(test)]

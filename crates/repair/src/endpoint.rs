@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use url::{Host, Url};
+use url::Url;
 use vocab::Secret;
 
 use crate::Error;
@@ -95,17 +95,12 @@ impl Endpoint {
     }
 
     pub(crate) fn is_local(&self) -> bool {
-        match self.base.host() {
-            Some(Host::Domain(name)) => name == "localhost",
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            None => false,
-        }
+        net::is_loopback(&self.base)
     }
 
     /// Whether nobody on the way can read a request.
     pub(crate) fn is_private(&self) -> bool {
-        self.base.scheme() == "https" || self.is_local()
+        net::is_confidential(&self.base)
     }
 
     /// Where requests go. Each API's own clients are given a base in their own way, and both work.
