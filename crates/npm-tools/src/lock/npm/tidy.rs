@@ -7,7 +7,7 @@ use model::PackageId;
 use super::entry::{UNREAD, identify, in_order};
 use super::split_key;
 use crate::lock::Refusal;
-use crate::lock::document::{self, Fields, Mapping, SECTIONS, sorted};
+use crate::lock::document::{self, Fields, Mapping, sorted};
 use crate::lock::seed::Inputs;
 
 /// The fields that say what a package is installed for.
@@ -34,9 +34,8 @@ pub(in crate::lock) fn tidy(
         let entries = packages.children().map(|(key, entry)| {
             let tidied = match (split_key(key), seeded.child(key)) {
                 (Some((_, name)), Some(ours)) => reconcile(name, ours, entry, &disturbed),
-                (None, Some(ours)) if SECTIONS.iter().all(|it| ours.get(it) == entry.get(it)) => {
-                    ours.clone()
-                }
+                // Its ranges may be older than the manifest's, which `npm ci` allows.
+                (None, Some(ours)) => ours.clone(),
                 _ => entry.clone(),
             };
             (key.into(), tidied.into())
@@ -48,6 +47,10 @@ pub(in crate::lock) fn tidy(
             "dependencies",
             nested(&original, &seed, &written, &disturbed).unwrap_or_default(),
         );
+    }
+    // Printing would even out a layout that was edited by hand.
+    if lock == original {
+        return Ok(inputs.original.to_owned());
     }
     document::print_json(file, &lock, inputs.original)
 }

@@ -1,5 +1,6 @@
 //! A `pnpm-lock.yaml` as a tree of lines, so that what is copied or left alone keeps every byte.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::iter::Peekable;
 
@@ -86,6 +87,17 @@ impl Block {
         let at = at.unwrap_or(self.children.len());
         self.children.insert(at, child);
         &mut self.children[at]
+    }
+
+    /// Gives the blocks that `original` has too its blank lines, down to `depth`.
+    pub(super) fn space_like(&mut self, original: &Self, depth: usize) {
+        let blank = |head: &str| head.len() - head.trim_start_matches('\n').len();
+        let old: BTreeMap<_, _> = original.children.iter().map(|it| (it.key(), it)).collect();
+        for child in self.children.iter_mut().filter(|_| depth > 0) {
+            let Some(old) = old.get(child.key()) else { continue };
+            child.head.replace_range(..blank(&child.head), &old.head[..blank(&old.head)]);
+            child.space_like(old, depth - 1);
+        }
     }
 
     /// Makes `path` say what it says in `original`, which may be nothing.

@@ -44,13 +44,17 @@ pub(in crate::lock) fn tidy(
     {
         lock.restore(original, &["lockfileVersion"]);
     }
-    // Early releases of a format recorded no settings.
-    if original.at(&["settings"]).is_none() {
-        lock.restore(original, &["settings"]);
+    // Early releases of a format did not record these.
+    let has_raised_catalog = inputs.raised.iter().any(|raised| raised.catalog.is_some());
+    for section in ["settings"].into_iter().chain((!has_raised_catalog).then_some("catalogs")) {
+        if original.at(&[section]).is_none() {
+            lock.restore(original, &[section]);
+        }
     }
     tidier.keep_unserved(&mut lock);
     tidier.keep_descriptions(&mut lock);
     tidier.keep_flags(&mut lock);
+    lock.space_like(original, 2);
     format!("{preamble}{lock}")
 }
 

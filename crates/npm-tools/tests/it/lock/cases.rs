@@ -39,6 +39,28 @@ async fn a_shrinkwrap_with_a_byte_order_mark_and_no_addresses_stays_one() {
 }
 
 #[tokio::test]
+async fn what_another_version_of_the_manager_wrote_is_not_brought_up_to_date() {
+    let settings = "settings:\n  autoInstallPeers: true\n  excludeLinksFromLockfile: false\n\n";
+    for (tool, edits) in [
+        (Tool::Pnpm12, [(settings, ""), ("importers:\n\n", "importers:\n")]),
+        (
+            Tool::Npm,
+            [
+                (r#""top": "^1.0.0""#, r#""top": "1.0.0""#),
+                ("node_modules/leaf", "node_modules/top/node_modules/leaf"),
+            ],
+        ),
+    ] {
+        let bench = small(tool, TempProject::new(&app()));
+        for (from, to) in edits {
+            assert!(bench.project.read(tool.lockfile()).contains(from), "{from}");
+            bench.edit(tool.lockfile(), |text| text.replace(from, to));
+        }
+        super::judge::lock_unchanged(&bench.tools().await, bench.project.path()).await.unwrap();
+    }
+}
+
+#[tokio::test]
 async fn npm_lists_what_a_new_release_bundles() {
     let bench = small(Tool::Npm, TempProject::new(&app().dep("leaf@^1.0.0")));
     bench.registry.publish([package("top@1.0.1").bundle(&package("leaf@1.0.0"))]);
