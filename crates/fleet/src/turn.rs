@@ -14,6 +14,8 @@ use crate::payloads::{Answer, Order, Rest, Turn};
 /// Starts the order's run, or continues it, until it is at rest.
 pub(crate) async fn take(mender: Mender, config: &SutConfig, turn: &Turn) -> Result<Rest, Error> {
     let Turn { order, answer } = turn;
+    // Whoever can submit a repository must not get at the worker's variables.
+    let mender = mender.for_clones();
     let Some(run) = mender.show_job(&order.job).await? else {
         return start(&mender, order, check_out(config, order).await?).await;
     };

@@ -79,6 +79,9 @@ pub struct Policy {
     pub sandbox: bool,
     /// The environment variables that project code sees beyond the allowlist, by name.
     pub pass_env: Vec<String>,
+    /// Whether the project is a clone, whose settings may read only the variables in `pass_env`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_clone: bool,
 }
 
 impl Policy {
@@ -96,6 +99,7 @@ impl Default for Policy {
             step_time_limit: Duration::from_mins(15),
             sandbox: true,
             pass_env: Vec::new(),
+            is_clone: false,
         }
     }
 }

@@ -11,7 +11,14 @@ use worktree::Git;
 
 use crate::{Error, Permission, Policy, SutConfig};
 
+/// The folder of the cache in which hosts keep their clones.
+pub(crate) const CLONES: &str = "clones-v1";
+
 impl SutConfig {
+    pub(crate) fn clones_dir(&self) -> PathBuf {
+        self.cache_dir.join(CLONES)
+    }
+
     pub(crate) fn now(&self) -> Timestamp {
         self.date.unwrap_or_else(Timestamp::now)
     }
@@ -35,6 +42,8 @@ impl SutConfig {
         let mut host = Host::new(self.environment.clone(), home, &self.cache_dir, Sandbox::off());
         host.offline = self.offline;
         host.registry.clone_from(&self.registry);
+        host.is_clone = self.policy.is_clone;
+        host.grants.env.clone_from(&self.policy.pass_env);
         host
     }
 
@@ -47,6 +56,10 @@ impl SutConfig {
         host.grants.network = policy.allows(Permission::Network);
         host.grants.project_hooks = policy.allows(Permission::ProjectHooks);
         host.grants.env.clone_from(&policy.pass_env);
+        // Runs of earlier releases do not record it.
+        let is_in_clones =
+            fs_err::canonicalize(self.clones_dir()).is_ok_and(|it| root.starts_with(it));
+        host.is_clone |= policy.is_clone || is_in_clones;
         host.hidden = vec![self.state_dir.clone(), root.to_owned()];
         host.time_limit = policy.step_time_limit;
         Ok(host)
@@ -70,6 +83,7 @@ impl SutConfig {
         let config = Config::read(&self.host(), root, format)?;
         let mut settings = advisories::Settings::new(&self.cache_dir, self.client(&config));
         settings.private_scopes = config.private_scopes();
+        settings.private_packages = config.private_packages();
         Ok(Advisories::new(source.clone(), settings))
     }
 

@@ -101,7 +101,7 @@ pub(crate) struct PolicyArgs {
     /// How long one install, build or test may take [default: 15m]
     #[arg(long, value_name = "TIME", value_parser = values::duration)]
     step_timeout: Option<Duration>,
-    /// Let the project's scripts see this environment variable; may be repeated
+    /// Let the project's scripts and settings see this environment variable; may be repeated
     #[arg(long, value_name = "NAME", value_parser = values::variable_name)]
     env: Vec<String>,
     /// Whether to confine package managers and the project's scripts

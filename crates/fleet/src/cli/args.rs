@@ -91,7 +91,7 @@ pub(super) struct WorkerArgs {
     /// How long one install, build or test may take [default: 15m]
     #[arg(long, value_name = "TIME", value_parser = duration)]
     step_timeout: Option<Duration>,
-    /// Let the projects' scripts see this environment variable; may be repeated
+    /// Let the projects' scripts and settings see this environment variable; may be repeated
     #[arg(long, value_name = "NAME", value_parser = variable_name)]
     env: Vec<String>,
     /// Whether to confine package managers and the projects' scripts

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use walkdir::WalkDir;
@@ -10,6 +11,7 @@ use workflow::{Listing, StateKind};
 
 use super::Mender;
 use crate::Error;
+use crate::surroundings::CLONES;
 
 /// The folders of the cache whose entries can each be fetched again. Nothing else is touched,
 /// since the user may have named a folder that holds other things too.
@@ -22,7 +24,6 @@ const CACHES: [&str; 7] = [
     "packuments-v1",
     "probes-v1",
 ];
-const CLONES: &str = "clones-v1";
 /// Offline, this could not be fetched again.
 const SYNCED_INDEX: &str = "synced.index";
 
@@ -39,7 +40,19 @@ pub struct Cleaned {
 impl Mender {
     /// The folder for a host's clones, one an entry, which [`clean`](Self::clean) reclaims.
     pub fn clones_dir(&self) -> PathBuf {
-        self.parts.config.cache_dir.join(CLONES)
+        self.parts.config.clones_dir()
+    }
+
+    /// The same plugin, for projects that the user has not seen: see [`Policy::is_clone`].
+    ///
+    /// A run that it starts stays so, whoever continues it.
+    ///
+    /// [`Policy::is_clone`]: crate::Policy::is_clone
+    #[must_use]
+    pub fn for_clones(&self) -> Self {
+        let mut mender = self.clone();
+        Arc::make_mut(&mut mender.parts.config).policy.is_clone = true;
+        mender
     }
 
     /// Removes the runs that began, and the cache entries last written, more than `age` ago.

@@ -56,6 +56,7 @@ impl Job {
                 let environment: Vec<_> = env::vars_os().collect();
                 let base = self.args.start.pull_request.base();
                 let clone = url.check_out(&self.mender.clones_dir(), base, environment).await?;
+                self.mender = self.mender.for_clones();
                 self.fix(clone.path()).await
             }
         }
