@@ -22,6 +22,7 @@ mod osv;
 mod package;
 mod project;
 mod registry;
+mod released;
 mod servers;
 mod tool;
 
@@ -33,6 +34,7 @@ pub use osv::Osv;
 pub use package::{Package, package};
 pub use project::TempProject;
 pub use registry::Registry;
+pub use released::Released;
 pub use serde_json::json;
 pub use servers::{Certificate, Postgres, Temporal};
 pub use tool::Tool;

@@ -1,5 +1,7 @@
 //! Pausing, approving and rejecting.
 
+mod released;
+
 use testkit::{Tool, advisory, package};
 
 use crate::world::{Story, World, broken, id, moves, remaining, rows};

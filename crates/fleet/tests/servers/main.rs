@@ -4,6 +4,7 @@
 
 mod campaign;
 mod contract;
+mod released;
 mod stores;
 mod tls;
 mod trial;

@@ -1,0 +1,1 @@
+for (const name in require('./package.json').dependencies) require(name);
