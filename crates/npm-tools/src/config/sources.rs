@@ -210,6 +210,13 @@ impl Sources {
         sources
     }
 
+    /// The same, but a part of a path that stands in `text` is no secret.
+    pub(crate) fn admitting(&self, text: &str) -> Self {
+        let mut sources = self.clone();
+        sources.path_secrets.retain(|secret| !text.contains(&format!("/{}/", secret.expose())));
+        sources
+    }
+
     pub(crate) fn has_path_secrets(&self) -> bool {
         !self.path_secrets.is_empty()
     }

@@ -8,6 +8,8 @@ use sandbox::{Confinement, Network};
 use super::session::Session;
 use super::{PackageManager, Ran, tree};
 use crate::Error;
+use crate::config::Sources;
+use crate::files::text_or_empty;
 use crate::provision::Family;
 use crate::python::Python;
 
@@ -20,7 +22,11 @@ impl PackageManager {
             return Ok(None);
         }
         let dialect = self.dialect();
+        let mut sources = self.sources.anonymous();
         if dialect.family == Family::Bun {
+            // bun finds a cached package by its registry's whole address, which it also locks.
+            let lockfile = text_or_empty(&copy.join(self.lockfile));
+            sources = self.sources.admitting(&lockfile).anonymous();
             // bun runs a package's scripts only as it puts the package in place.
             tree::clear(copy, &self.workspaces)?;
         }
@@ -28,7 +34,7 @@ impl PackageManager {
         if dialect.family == Family::Pnpm && self.workspaces.len() > 1 {
             args.push("--recursive");
         }
-        let mut ran = self.run_manager(copy, &args).await?;
+        let mut ran = self.run_manager(copy, &sources, &args).await?;
         // `npm ci` ends with these, and `npm rebuild` leaves them out.
         for event in ["prepublish", "prepare"] {
             if dialect.family == Family::Npm && ran.passed() && self.scripts.contains(event) {
@@ -43,12 +49,12 @@ impl PackageManager {
         if !self.scripts.contains(name) || name.starts_with('-') {
             return Err(Error::NoScript(name.to_owned()));
         }
-        self.run_manager(copy, &["run", name]).await
+        self.run_manager(copy, &self.sources.anonymous(), &["run", name]).await
     }
 
     /// Runs `command` in `sh`, where the project's dependencies and their programs can be found.
     pub async fn run_command(&self, copy: &Path, command: &str) -> Result<Ran, Error> {
-        let mut session = self.script_session(copy)?;
+        let mut session = self.script_session(copy, &self.sources.anonymous())?;
         let (program, args) = if Family::of(self.format) == Family::Berry {
             // Under PnP only Yarn knows where the dependencies are.
             (session.program(), vec!["exec", "sh", "-c", command])
@@ -61,16 +67,20 @@ impl PackageManager {
         self.run_confined(session, command.to_owned(), &program, &args).await
     }
 
-    async fn run_manager(&self, copy: &Path, args: &[&str]) -> Result<Ran, Error> {
-        let session = self.script_session(copy)?;
+    async fn run_manager(
+        &self,
+        copy: &Path,
+        sources: &Sources,
+        args: &[&str],
+    ) -> Result<Ran, Error> {
+        let session = self.script_session(copy, sources)?;
         let shown = format!("{} {}", self.format.manager(), args.join(" "));
         let program = session.program();
         self.run_confined(session, shown, &program, args).await
     }
 
-    fn script_session(&self, copy: &Path) -> Result<Session<'_>, Error> {
-        let sources = self.sources.anonymous();
-        let mut session = Session::open(self, copy, &sources, &self.host.grants.env)?;
+    fn script_session(&self, copy: &Path, sources: &Sources) -> Result<Session<'_>, Error> {
+        let mut session = Session::open(self, copy, sources, &self.host.grants.env)?;
         let dialect = self.dialect();
         let mut switches = dialect.always(&self.cache.path());
         switches.env("CI", "true");
