@@ -15,6 +15,7 @@ pub const OSV_API_URL: &str = "https://api.osv.dev";
 pub const OSV_EXPORT_URL: &str = "https://storage.googleapis.com/osv-vulnerabilities/npm/";
 
 /// The folder of OSV's export that holds the `all.zip` of `ecosystem`.
+#[expect(clippy::missing_panics_doc, reason = "the address is a constant")]
 pub fn export_url(ecosystem: Ecosystem) -> Url {
     // The releases of one distribution, such as `Debian:12`, share a folder.
     let folder = ecosystem.osv_name().split(':').next().unwrap_or_default();

@@ -107,7 +107,7 @@ impl<'a> Remote<'a> {
         self.git.run("push", &args).await.map(drop)
     }
 
-    /// Where `commit` leaves the base, and the tree that it arrives at.
+    /// The merge base of `commit` and the base branch, and the tree of `commit`.
     async fn change(&self, commit: &str) -> Result<(Option<String>, String), Error> {
         let fork = self.git.find("merge-base", &[commit, &self.base_tip]).await?;
         Ok((fork, self.git.run("rev-parse", &[&format!("{commit}^{{tree}}")]).await?))

@@ -4,15 +4,15 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 
 use crate::{Edge, EdgeKind, Graph, NodeId};
 
-/// How each node is reached. It holds one step for each, so it is as small as the graph.
+/// How each node is reached. It stores one predecessor a node, so its size is linear.
 #[derive(Debug, Clone)]
 pub struct Paths<'g> {
     graph: &'g Graph,
-    steps: HashMap<&'g NodeId, Step<'g>>,
+    predecessors: HashMap<&'g NodeId, Predecessor<'g>>,
 }
 
 #[derive(Debug, Clone, Copy)]
-struct Step<'g> {
+struct Predecessor<'g> {
     from: Option<&'g NodeId>,
     usage: Usage,
 }
@@ -30,35 +30,36 @@ impl<'g> Paths<'g> {
     /// It starts with a workspace. If none reaches `id`, it starts with a leftover entry.
     /// It is empty if `id` is not in the graph.
     pub fn to(&self, id: &NodeId) -> Vec<&'g NodeId> {
-        let last = self.steps.get_key_value(id).map(|(id, _)| *id);
-        let mut path: Vec<_> = std::iter::successors(last, |id| self.steps.get(id)?.from).collect();
+        let last = self.predecessors.get_key_value(id).map(|(id, _)| *id);
+        let mut path: Vec<_> =
+            std::iter::successors(last, |id| self.predecessors.get(id)?.from).collect();
         path.reverse();
         path
     }
 
     /// Whether workspaces reach `id`, and only through `devDependencies`.
     pub fn is_dev_only(&self, id: &NodeId) -> bool {
-        self.steps.get(id).is_some_and(|step| step.usage == Usage::Development)
+        self.predecessors.get(id).is_some_and(|it| it.usage == Usage::Development)
     }
 
     /// Whether some workspace reaches `id`.
     pub fn reaches(&self, id: &NodeId) -> bool {
-        self.steps.get(id).is_some_and(|step| step.usage != Usage::Leftover)
+        self.predecessors.get(id).is_some_and(|it| it.usage != Usage::Leftover)
     }
 
     /// Searches breadth first from `starts`, and gives `usage` to each node that had none.
     fn spread(&mut self, starts: impl Iterator<Item = &'g NodeId>, usage: Usage) {
         let mut queue: VecDeque<_> = starts.collect();
         for start in &queue {
-            self.steps.entry(start).or_insert(Step { from: None, usage });
+            self.predecessors.entry(start).or_insert(Predecessor { from: None, usage });
         }
         while let Some(id) = queue.pop_front() {
             let edges = self.graph.edges(id).iter();
             let usable = edges.filter(|it| usage != Usage::Production || it.kind != EdgeKind::Dev);
             for target in usable.filter_map(|edge| edge.target.as_ref()) {
-                self.steps.entry(target).or_insert_with(|| {
+                self.predecessors.entry(target).or_insert_with(|| {
                     queue.push_back(target);
-                    Step { from: Some(id), usage }
+                    Predecessor { from: Some(id), usage }
                 });
             }
         }
@@ -73,16 +74,17 @@ impl Graph {
 
     /// A shortest path to every node, and which nodes serve development alone.
     pub fn paths(&self) -> Paths<'_> {
-        let mut paths = Paths { graph: self, steps: HashMap::with_capacity(self.nodes.len()) };
+        let mut paths =
+            Paths { graph: self, predecessors: HashMap::with_capacity(self.nodes.len()) };
         paths.spread(self.workspaces(), Usage::Production);
         paths.spread(self.workspaces(), Usage::Development);
-        if paths.steps.len() < self.nodes.len() {
+        if paths.predecessors.len() < self.nodes.len() {
             let edges = self.nodes.values().flat_map(|node| &node.edges);
             let wanted: HashSet<_> = edges.filter_map(|edge| edge.target.as_ref()).collect();
             paths.spread(self.nodes.keys().filter(|id| !wanted.contains(id)), Usage::Leftover);
             // What is left hangs from cycles.
             for id in self.nodes.keys() {
-                if !paths.steps.contains_key(id) {
+                if !paths.predecessors.contains_key(id) {
                     paths.spread([id].into_iter(), Usage::Leftover);
                 }
             }
@@ -113,9 +115,9 @@ impl Graph {
         &'g self,
         starts: impl IntoIterator<Item = &'g NodeId>,
     ) -> BTreeSet<&'g NodeId> {
-        let mut paths = Paths { graph: self, steps: HashMap::new() };
+        let mut paths = Paths { graph: self, predecessors: HashMap::new() };
         paths.spread(starts.into_iter(), Usage::Development);
-        paths.steps.into_keys().collect()
+        paths.predecessors.into_keys().collect()
     }
 
     fn workspaces(&self) -> impl Iterator<Item = &NodeId> {

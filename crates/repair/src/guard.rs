@@ -83,13 +83,13 @@ pub fn vet(
         let source = shown.iter().find(|source| source.path() == path).ok_or_else(|| {
             Rejection::OutOfScope(plain_line(path).chars().take(LONGEST_QUOTED_PATH).collect())
         })?;
-        changes.extend(Change::of(edit, source)?);
+        changes.extend(Replacement::of(edit, source)?);
     }
     if changes.is_empty() {
         return Err(Rejection::NoEdits);
     }
 
-    let splices: Vec<_> = changes.iter().map(Change::splice).collect();
+    let splices: Vec<_> = changes.iter().map(Replacement::splice).collect();
     for (at, splice) in splices.iter().enumerate() {
         let mut rivals = splices[..at].iter().chain(others.iter().flat_map(|it| &it.splices));
         if rivals.any(|rival| rival.touches(splice)) {
@@ -134,13 +134,13 @@ fn edits_in(reply: &Reply) -> Result<Vec<Edit>, Rejection> {
 }
 
 /// What an edit really changes in the text that the model saw, without the context around it.
-struct Change<'a> {
+struct Replacement<'a> {
     source: &'a Source,
     range: Range<usize>,
     text: String,
 }
 
-impl<'a> Change<'a> {
+impl<'a> Replacement<'a> {
     fn of(edit: &Edit, source: &'a Source) -> Result<Option<Self>, Rejection> {
         let [find, replace] = [&edit.find, &edit.replace].map(|text| text.replace("\r\n", "\n"));
         let start = source.text().find(&find);

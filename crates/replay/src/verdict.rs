@@ -24,7 +24,7 @@ pub enum ReplayError {
 }
 
 impl ReplayError {
-    /// Judges a store's failure on `run`: damage is a verdict on the record, and nothing else is.
+    /// Classifies a store's failure on `run`. Only damage counts as a failed verification.
     pub fn from_store(run: RunId, error: StoreError) -> Self {
         match error {
             StoreError::Damaged(detail) => Violation::Unreadable(detail).of(run),

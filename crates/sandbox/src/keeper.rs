@@ -51,7 +51,7 @@ fn keep(program: pid_t, lifeline: RawFd) -> ! {
     sys::exit()
 }
 
-/// The program's wait status, or `None` if the host lets go first.
+/// The program's wait status, or `None` if the host closes the socket first.
 fn watch(program: pid_t, lifeline: RawFd) -> Option<c_int> {
     loop {
         while let Ok(Some((child, status))) = sys::wait(-1, libc::WNOHANG) {

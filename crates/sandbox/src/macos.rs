@@ -34,10 +34,10 @@ pub(crate) fn system_secrets() -> Vec<PathBuf> {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Means;
+pub(crate) struct Mechanisms;
 
 #[expect(clippy::unused_self, reason = "the signatures are those that Linux needs")]
-impl Means {
+impl Mechanisms {
     pub(crate) fn candidates() -> Vec<Self> {
         vec![Self]
     }
@@ -55,7 +55,7 @@ pub(crate) struct Jail(seatbelt::Profile);
     reason = "the signatures are those that Linux needs"
 )]
 impl Jail {
-    pub(crate) fn new(_: Means, view: &View, _folder: &Path, _: &Private) -> io::Result<Self> {
+    pub(crate) fn new(_: Mechanisms, view: &View, _folder: &Path, _: &Private) -> io::Result<Self> {
         Ok(Self(seatbelt::Profile::of(view)))
     }
 

@@ -1,4 +1,4 @@
-//! Chooses the means of confinement, and runs steps with them.
+//! Chooses the confinement mechanisms, and runs steps with them.
 
 use std::collections::BTreeSet;
 use std::io;
@@ -8,7 +8,7 @@ use std::time::Duration;
 use tokio::io::AsyncReadExt;
 use tokio::process::{ChildStderr, ChildStdout};
 
-use crate::platform::{self, Jail, Means};
+use crate::platform::{self, Jail, Mechanisms};
 use crate::private::Private;
 use crate::sys::Stage;
 use crate::transcript::Transcript;
@@ -19,21 +19,21 @@ use crate::{Error, Gap, Outcome, Step};
 /// How long to wait for output once the tree is gone. Only an escaped daemon makes it run out.
 const DRAIN_LIMIT: Duration = Duration::from_secs(2);
 
-/// The means of confinement that this machine offers. Detect it once and clone it.
+/// The confinement mechanisms that this machine offers. Detect it once and clone it.
 #[derive(Clone, Debug)]
 pub struct Sandbox {
-    means: Option<Means>,
+    mechanisms: Option<Mechanisms>,
 }
 
 impl Sandbox {
     /// Finds the strongest confinement that works here, by starting a shell in it.
     ///
-    /// Asking is not enough: Ubuntu 24.04 grants namespaces and then denies every mount in them.
+    /// A feature test is not enough: Ubuntu 24.04 grants namespaces and then denies every mount in them.
     pub fn detect() -> Result<Self, Error> {
         let probe = Step::new("/bin/sh", "/").args(["-c", ":"]);
         let mut reason = String::new();
-        for means in Means::candidates() {
-            let sandbox = Self { means: Some(means) };
+        for mechanisms in Mechanisms::candidates() {
+            let sandbox = Self { mechanisms: Some(mechanisms) };
             let private = Private::create()?;
             reason = match sandbox.start(&probe, &private).map(Tree::succeeds) {
                 Ok(true) => return Ok(sandbox),
@@ -49,12 +49,12 @@ impl Sandbox {
 
     /// Confines nothing. Steps keep their environment, limits and private folders.
     pub fn off() -> Self {
-        Self { means: None }
+        Self { mechanisms: None }
     }
 
     /// What this sandbox lacks. It is empty under full confinement.
     pub fn gaps(&self) -> BTreeSet<Gap> {
-        self.means.map_or_else(|| BTreeSet::from([Gap::Confinement]), Means::gaps)
+        self.mechanisms.map_or_else(|| BTreeSet::from([Gap::Confinement]), Mechanisms::gaps)
     }
 
     /// Runs `step` to its end, on a Tokio runtime with I/O and time enabled.
@@ -85,8 +85,9 @@ impl Sandbox {
     fn start(&self, step: &Step, private: &Private) -> Result<Tree, Error> {
         // Checked here, or a missing folder would be reported as a missing program.
         let folder = fs_err::canonicalize(&step.folder)?;
-        let jail =
-            self.means.map(|means| Jail::new(means, &view(step, private)?, &folder, private));
+        let jail = self
+            .mechanisms
+            .map(|mechanisms| Jail::new(mechanisms, &view(step, private)?, &folder, private));
         let jail = jail.transpose()?;
         let mut command = match &jail {
             Some(jail) => jail.command(&step.program),

@@ -52,7 +52,7 @@ pub(crate) fn wait(child: pid_t, flags: c_int) -> io::Result<Option<(pid_t, c_in
     }
 }
 
-/// Lets go of the host in a fork that will never `exec`: its signal handlers and its descriptors.
+/// Drops the host's signal handlers and descriptors, in a fork that will never `exec`.
 pub(crate) fn detach(lifeline: RawFd) {
     // SAFETY: the set is filled before it is read. The objects that own the closed descriptors are
     // never used or dropped again, since callers leave through `exit`.

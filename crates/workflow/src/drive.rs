@@ -7,13 +7,13 @@ use futures::FutureExt as _;
 use ledger::State;
 use vocab::{Digest, ReasonId};
 
-use crate::transition::Draft;
+use crate::transition::PendingRow;
 use crate::{Entry, Error, Evidence, Node, Run, Step, TaskClass, Transition};
 
 impl Run {
     /// Runs `task` until the run awaits review or ends, and hands the run back for delivery.
     ///
-    /// A run that is already at rest comes back as it is. Dropping the future drops the node, leaves
+    /// A paused or ended run is returned unchanged. Dropping the future drops the node, leaves
     /// a `cancelled` marker in the run folder and ends the lease.
     pub fn drive<T: TaskClass>(
         mut self,
@@ -34,14 +34,14 @@ impl Run {
 
         while let Some(node) = node_for(self.state(), &history) {
             let step = Step { node, options: &options, history: &history, run: self };
-            let attempt = async { Ok::<_, T::Fault>(self.draft(task.step(step).await?)) };
-            let draft = match AssertUnwindSafe(attempt).catch_unwind().await {
+            let attempt = async { Ok::<_, T::Fault>(self.prepare_row(task.step(step).await?)) };
+            let pending = match AssertUnwindSafe(attempt).catch_unwind().await {
                 Ok(returned) => returned?.or_else(|flaw| defect("bad_transition", flaw)),
                 Err(panic) => defect("panic", panic_message(&*panic)),
             }?;
-            let stored = draft.evidence.clone();
-            let row = self.commit(draft).await?;
-            // Going on from the stored bytes makes a resumed run equal to one never killed.
+            let stored = pending.evidence.clone();
+            let row = self.commit(pending).await?;
+            // The next node reads the stored bytes, as it would after a resume.
             history.push(self.entry(row, &stored)?);
             // A cancellation can land between two rows, even if store and nodes never wait.
             tokio::task::yield_now().await;
@@ -49,13 +49,13 @@ impl Run {
         Ok(())
     }
 
-    fn draft<E>(&self, transition: Transition<E>) -> Result<Draft, String>
+    fn prepare_row<E>(&self, transition: Transition<E>) -> Result<PendingRow, String>
     where
         E: serde::Serialize + serde::de::DeserializeOwned,
     {
-        let draft = Draft::of_task(transition, self.rows())?;
-        self.tip().extend(&self.key, draft.change.clone()).map_err(|edge| edge.to_string())?;
-        Ok(draft)
+        let pending = PendingRow::of_task(transition, self.rows())?;
+        self.tip().extend(&self.key, pending.change.clone()).map_err(|edge| edge.to_string())?;
+        Ok(pending)
     }
 }
 
@@ -76,10 +76,10 @@ fn node_for<'a, E>(state: &State, history: &'a [Entry<E>]) -> Option<Node<'a, E>
 }
 
 /// Ends a run whose node is at fault, since running it again would only repeat the fault.
-fn defect(reason: &'static str, message: String) -> Result<Draft, Error> {
+fn defect(reason: &'static str, message: String) -> Result<PendingRow, Error> {
     let reason = ReasonId::literal(reason);
     let next = State::FailedUnrecoverable { reason: reason.clone(), report: None };
-    Draft::of_engine(next, reason, &Evidence::Defect(message)).map_err(Error::Unstorable)
+    PendingRow::of_engine(next, reason, &Evidence::Defect(message)).map_err(Error::Unstorable)
 }
 
 fn panic_message(panic: &(dyn Any + Send)) -> String {

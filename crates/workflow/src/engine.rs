@@ -14,7 +14,7 @@ use vocab::{ReasonId, RunId};
 use crate::folder::{RunFolder, remove_tree};
 use crate::{Error, NewRun, Run, RunView, key};
 
-/// Is told of each row once it is durable. Any `Fn(&Row)` is one.
+/// A callback for each row, once it is durable. Any `Fn(&Row)` implements it.
 #[async_trait]
 pub trait Observer: Send + Sync {
     /// The run waits for this before its next node.
@@ -187,7 +187,7 @@ impl Engine {
         Run::take_over(view, lease, self.observer.clone()).await
     }
 
-    /// The one way from a store to a run that can be read or driven.
+    /// Verifies a stored run. Every read and write of a run starts here.
     async fn hydrate(
         &self,
         stored: Arc<dyn StoredRun>,

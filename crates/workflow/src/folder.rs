@@ -46,11 +46,11 @@ impl RunFolder {
     /// Replaces a document in one step. The rename needs no sync: if it is lost, the next writer
     /// publishes again, whereas a torn file would look edited.
     pub(crate) fn publish(&self, document: Document, content: &Blob) -> io::Result<()> {
-        let draft = self.scratch()?.join(format!(".{}", document.file_name()));
-        let mut file = fs_err::File::create(&draft)?;
+        let staged = self.scratch()?.join(format!(".{}", document.file_name()));
+        let mut file = fs_err::File::create(&staged)?;
         file.write_all(content.bytes())?;
         file.sync_data()?;
-        fs_err::rename(draft, self.document(document))
+        fs_err::rename(staged, self.document(document))
     }
 
     pub(crate) fn withdraw(&self, document: Document) -> io::Result<()> {

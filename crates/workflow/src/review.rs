@@ -9,10 +9,10 @@ use ledger::{Document, State};
 use serde::{Deserialize, Serialize};
 use vocab::{Digest, ReasonId, RunId};
 
-use crate::transition::Draft;
+use crate::transition::PendingRow;
 use crate::{Error, Evidence, Run, RunView};
 
-/// Names one review of one run. Any text can be offered as one; all but the right one are stale.
+/// Identifies one review of one run. Any text parses, and a wrong token is refused as stale.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct ReviewToken(String);
@@ -175,17 +175,17 @@ pub async fn resume_or_reject(run: &mut Run, input: ResumeInput) -> Result<(), E
     };
 
     let date = date.unwrap_or_else(Timestamp::now);
-    let draft = match decision {
-        Decision::Approve => Draft::of_engine(
+    let pending = match decision {
+        Decision::Approve => PendingRow::of_engine(
             plan.map_or(State::START, |plan| State::PlanReady { plan }),
             ReasonId::literal("approved"),
             &Evidence::Approval(Approval { who, why, permissions, date }),
         ),
-        Decision::Reject => Draft::of_engine(
+        Decision::Reject => PendingRow::of_engine(
             State::FailedUnrecoverable { reason: ReasonId::literal("rejected"), report: None },
             ReasonId::literal("rejected"),
             &Evidence::Rejection(Rejection { who, why, date }),
         ),
     };
-    run.commit(draft.map_err(Error::Unstorable)?).await.map(drop)
+    run.commit(pending.map_err(Error::Unstorable)?).await.map(drop)
 }

@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 use vocab::Digest;
 
 use crate::folder::create_private_dir;
-use crate::transition::Draft;
+use crate::transition::PendingRow;
 use crate::view::{memo_name, receipt_name};
 use crate::{Error, Observer, RunView, redact};
 
@@ -77,17 +77,17 @@ impl Run {
         self.seal_memo(receipt_name(self.head()), receipt).await
     }
 
-    /// Stores the blobs, then the row, then what follows from the row.
-    pub(crate) async fn commit(&mut self, draft: Draft) -> Result<Row, Error> {
-        let row = self.tip().extend(&self.key, draft.change).expect("callers check the edge");
+    /// Stores the blobs, then the row, then the anchor and the documents.
+    pub(crate) async fn commit(&mut self, pending: PendingRow) -> Result<Row, Error> {
+        let row = self.tip().extend(&self.key, pending.change).expect("callers check the edge");
         // A blob that a row names is durable already, and must never be written over.
         let mut stored: BTreeSet<_> = self.rows.iter().flat_map(|row| row.change.blobs()).collect();
-        for blob in &draft.blobs {
+        for blob in &pending.blobs {
             if stored.insert(blob.digest()) {
                 self.put_blob(blob).await?;
             }
         }
-        let appended = self.lease.append(&row.to_stored(), &draft.evidence).await;
+        let appended = self.lease.append(&row.to_stored(), &pending.evidence).await;
         appended.map_err(|error| self.failed(error))?;
         self.view.rows.push(row.clone());
         self.settle().await?;
@@ -97,7 +97,7 @@ impl Run {
         Ok(row)
     }
 
-    /// Brings the anchor and the documents up to the last row. It writes only what lags.
+    /// Rewrites the anchor and the documents where they are older than the last row.
     async fn settle(&mut self) -> Result<(), Error> {
         let tip = self.tip();
         if self.anchored < tip.sequence {
@@ -130,7 +130,7 @@ impl Deref for Run {
 
 impl Drop for Run {
     fn drop(&mut self) {
-        // Neither failure matters: the marker is only a sign, and the next writer clears the rest.
+        // Neither failure matters: the marker is informational, and the next writer clears the rest.
         if self.driving {
             let _ = self.view.folder.mark_cancelled();
         }

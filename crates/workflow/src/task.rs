@@ -55,7 +55,7 @@ pub enum Node<'a, E> {
     },
 }
 
-/// Everything that a node may know. All of it was read back from stored bytes.
+/// A node's whole input. All of it was read back from stored bytes.
 #[non_exhaustive]
 pub struct Step<'a, T: TaskClass> {
     /// Which node to run.

@@ -69,7 +69,7 @@ impl<E> Transition<E> {
         Self::new(Next::Failed { report: report.map(Blob::redacted) }, reason, evidence)
     }
 
-    /// Stores `blob` as it is, and makes the row vouch for it. Logs go through [`Blob::redacted`].
+    /// Stores `blob` as it is, and puts its digest in the row. Logs go through [`Blob::redacted`].
     pub fn attach(mut self, blob: Blob) -> Self {
         self.attachments.push(blob);
         self
@@ -108,14 +108,14 @@ impl Review {
     }
 }
 
-/// A change with the content of its evidence, and of the other blobs that it brings.
-pub(crate) struct Draft {
+/// A row that is not committed yet, with the bytes of its evidence and attachments.
+pub(crate) struct PendingRow {
     pub(crate) change: Change,
     pub(crate) evidence: Blob,
     pub(crate) blobs: Vec<Blob>,
 }
 
-impl Draft {
+impl PendingRow {
     /// A change that the engine itself makes.
     pub(crate) fn of_engine(
         next: State,

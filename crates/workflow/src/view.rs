@@ -14,7 +14,7 @@ use vocab::{Digest, ReasonId, RunId};
 use crate::folder::RunFolder;
 use crate::{Entry, Error, TaskClass};
 
-/// A run as it stood when it verified. Holding one keeps no writer out.
+/// A read-only copy of a verified run. It holds no lock.
 pub struct RunView {
     stored: Arc<dyn StoredRun>,
     header: Header,
@@ -140,7 +140,7 @@ impl RunView {
         self.memos.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Brings the documents in the folder up to the last row. It writes only what lags.
+    /// Rewrites the documents in the folder that are older than the last row.
     pub(crate) async fn publish(&self) -> Result<(), Error> {
         let folder = &self.folder;
         let published = folder.published()?;
@@ -154,7 +154,7 @@ impl RunView {
         Ok(())
     }
 
-    /// The latest patch and report stay, but a hand-off asks a question that is closed once answered.
+    /// The latest patch and report stay, but a hand-off is removed once it is answered.
     fn current_version(&self, document: Document) -> Option<Digest> {
         match document {
             Document::Handoff => self.state().document(document),

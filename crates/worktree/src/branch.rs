@@ -10,7 +10,7 @@ use crate::objects::Objects;
 use crate::path::as_path;
 use crate::{Changes, Error, Git, ObjectId, RelativePath, Snapshot, disk};
 
-/// A commit is lockmend's if this trailer names its tree, which ends when a person amends it.
+/// A commit is lockmend's if this trailer names its tree. Amending it changes the tree.
 const TRAILER: &str = "Lockmend-Tree";
 
 /// A branch to deliver to. The working tree and the index are never touched.

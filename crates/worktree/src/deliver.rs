@@ -13,8 +13,8 @@ use crate::path::as_path;
 use crate::snapshot::File;
 use crate::{Changes, Error, RelativePath, Snapshot};
 
-/// One file that is not yet as it should be.
-struct Step<'a> {
+/// A file that delivery must write or delete.
+struct FileUpdate<'a> {
     path: &'a RelativePath,
     current: Option<Metadata>,
     wanted: Option<&'a File>,
@@ -50,13 +50,13 @@ pub fn write_tree(
     let inputs = inputs.iter().filter_map(|path| snapshot.real_path(path).ok());
     let inputs = inputs.filter(|path| snapshot.file(path.as_bytes()).is_none_or(|it| !it.filtered));
     plan(root, &inputs.collect(), &known, &target)?;
-    let steps = plan(root, &paths, &known, &target)?;
-    if let Err(error) = stage_all(root, &steps) {
+    let updates = plan(root, &paths, &known, &target)?;
+    if let Err(error) = stage_all(root, &updates) {
         discard_staged(root, &paths)?;
         remove_empty_folders(root, &paths, snapshot);
         return Err(error.into());
     }
-    commit(root, steps)?;
+    commit(root, updates)?;
     remove_empty_folders(root, &paths, &target);
     Ok(snapshot.edits(changes)?.into_iter().map(|edit| edit.path).collect())
 }
@@ -85,8 +85,8 @@ fn plan<'a>(
     paths: &'a BTreeSet<RelativePath>,
     known: &[Snapshot],
     target: &'a Snapshot,
-) -> Result<Vec<Step<'a>>, Error> {
-    let mut steps = Vec::new();
+) -> Result<Vec<FileUpdate<'a>>, Error> {
+    let mut updates = Vec::new();
     for path in paths {
         let (current, bytes) = match disk::inspect(root, path)? {
             Found::Nothing => (None, None),
@@ -100,19 +100,19 @@ fn plan<'a>(
             return Err(Error::Conflict(path.clone()));
         }
         if !is_as_in(target) {
-            steps.push(Step { path, current, wanted: target.file(path.as_bytes()) });
+            updates.push(FileUpdate { path, current, wanted: target.file(path.as_bytes()) });
         }
     }
-    Ok(steps)
+    Ok(updates)
 }
 
-/// Does all that needs room on the disk, before any file of the project is touched.
-fn stage_all(root: &Path, steps: &[Step<'_>]) -> io::Result<()> {
-    for step in steps {
-        let Some(file) = step.wanted else { continue };
-        let path = root.join(step.path);
+/// Writes the new contents to temporary files, so a full disk leaves the project untouched.
+fn stage_all(root: &Path, updates: &[FileUpdate<'_>]) -> io::Result<()> {
+    for update in updates {
+        let Some(file) = update.wanted else { continue };
+        let path = root.join(update.path);
         fs_err::create_dir_all(path.parent().unwrap_or(root))?;
-        stage(&path, file, step.current.as_ref())?;
+        stage(&path, file, update.current.as_ref())?;
     }
     Ok(())
 }
@@ -130,17 +130,17 @@ fn stage(path: &Path, file: &File, replaced: Option<&Metadata>) -> io::Result<()
     staged.sync_all()
 }
 
-fn commit(root: &Path, mut steps: Vec<Step<'_>>) -> io::Result<()> {
+fn commit(root: &Path, mut updates: Vec<FileUpdate<'_>>) -> io::Result<()> {
     // New files, then replaced ones, then deletions: a lockfile never names a missing archive.
-    steps.sort_by_key(|step| (step.wanted.is_none(), step.current.is_some()));
+    updates.sort_by_key(|update| (update.wanted.is_none(), update.current.is_some()));
     let mut folders = BTreeSet::<PathBuf>::new();
-    for step in steps {
-        let path = root.join(step.path);
-        match step.wanted {
+    for update in updates {
+        let path = root.join(update.path);
+        match update.wanted {
             Some(_) => fs_err::rename(staged_path(&path), &path)?,
             None => fs_err::remove_file(&path)?,
         }
-        folders.extend(step.path.as_path().ancestors().skip(1).map(|folder| root.join(folder)));
+        folders.extend(update.path.as_path().ancestors().skip(1).map(|folder| root.join(folder)));
     }
     folders.into_iter().try_for_each(|folder| fs_err::File::open(folder)?.sync_all())
 }

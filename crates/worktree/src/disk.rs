@@ -51,7 +51,7 @@ pub(crate) fn lock(root: &Path) -> io::Result<fs_err::File> {
     Ok(folder)
 }
 
-/// Where the next contents of `path` wait. The name is fixed, so a second try finds the first's.
+/// The temporary file for `path`. Its name is fixed, so a retry replaces a leftover one.
 pub(crate) fn staged_path(path: &Path) -> PathBuf {
     let name = Digest::of(path.file_name().unwrap_or_default().as_bytes()).to_hex();
     path.with_file_name(format!("{STAGED_PREFIX}{}", &name[..16]))

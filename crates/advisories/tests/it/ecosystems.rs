@@ -43,7 +43,8 @@ fn ecosystems_share_a_cache_without_mixing() {
         about("LISTED", "Alpine", "library/node", &["20-alpine", "1!2.0"]),
     ];
     let machine = Machine::new();
-    let file = machine.write("osv.json", json!(records.each_ref().map(|it| it.json())).to_string());
+    let file = machine
+        .write("osv.json", json!(records.each_ref().map(testkit::Advisory::json)).to_string());
     let osv = Osv::start(records);
     for ecosystem in [Ecosystem::NPM, CRATES, ALPINE] {
         let unsynced = open(&machine, &Source::Synced, ecosystem);

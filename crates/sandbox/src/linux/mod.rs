@@ -71,13 +71,13 @@ pub(crate) fn system_secrets() -> Vec<PathBuf> {
 
 /// The kernel features that a sandbox uses.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Means {
+pub(crate) struct Mechanisms {
     namespaces: bool,
     landlock: Option<Abi>,
     seccomp: bool,
 }
 
-impl Means {
+impl Mechanisms {
     /// The combinations worth trying, strongest first.
     pub(crate) fn candidates() -> Vec<Self> {
         let all = Self { namespaces: true, landlock: Abi::current(), seccomp: Filter::supported() };
@@ -131,17 +131,18 @@ pub(crate) struct Jail {
 
 impl Jail {
     pub(crate) fn new(
-        means: Means,
+        mechanisms: Mechanisms,
         view: &View,
         folder: &Path,
         private: &Private,
     ) -> io::Result<Self> {
-        let root = means.namespaces.then(|| Root::plan(view, folder, private)).transpose()?;
-        let ruleset = means.landlock.map(|abi| Ruleset::plan(abi, view, means.namespaces));
+        let root = mechanisms.namespaces.then(|| Root::plan(view, folder, private)).transpose()?;
+        let ruleset =
+            mechanisms.landlock.map(|abi| Ruleset::plan(abi, view, mechanisms.namespaces));
         Ok(Self {
             isolation: root.map(|root| (Namespaces::plan(view.network), root)),
             ruleset: ruleset.transpose()?,
-            filter: means.seccomp.then(|| Filter::plan(means.sockets(view.network))),
+            filter: mechanisms.seccomp.then(|| Filter::plan(mechanisms.sockets(view.network))),
         })
     }
 
@@ -177,10 +178,10 @@ mod tests {
 
     #[track_caller]
     fn check(namespaces: bool, landlock: i64, offline: Sockets, gaps: &[Gap]) {
-        let means = Means { namespaces, landlock: Abi::usable(landlock), seccomp: true };
-        assert_eq!(means.gaps(), gaps.iter().copied().collect());
-        assert_eq!(means.sockets(Network::Off), offline);
-        assert_eq!(means.sockets(Network::On), Sockets::Ordinary);
+        let mechanisms = Mechanisms { namespaces, landlock: Abi::usable(landlock), seccomp: true };
+        assert_eq!(mechanisms.gaps(), gaps.iter().copied().collect());
+        assert_eq!(mechanisms.sockets(Network::Off), offline);
+        assert_eq!(mechanisms.sockets(Network::On), Sockets::Ordinary);
     }
 
     #[test]

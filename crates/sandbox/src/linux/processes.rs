@@ -19,7 +19,7 @@ const CAPABILITY_VERSION_3: u32 = 0x2008_0522;
 const ENTRY_LENGTH: usize = 16;
 const ENTRY_NAME: usize = 19;
 
-/// Adopts orphans, so that a daemon stays within reach, and closes this copy of the host's memory.
+/// Adopts orphans, so that daemons can be killed, and makes this fork's memory unreadable.
 pub(crate) fn become_keeper() {
     let _ = set(libc::PR_SET_CHILD_SUBREAPER, 1);
     let _ = set(libc::PR_SET_DUMPABLE, 0);
@@ -44,7 +44,7 @@ pub(super) fn drop_privileges() -> io::Result<()> {
         .map(drop)
 }
 
-/// Kills children until there are none. Each death hands the keeper the next generation.
+/// Kills children until there are none. The keeper adopts each dead child's children.
 pub(crate) fn end_descendants() {
     let keeper = std::process::id().cast_signed();
     // For the first process of a namespace, the kernel does this on exit.
