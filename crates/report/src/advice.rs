@@ -1,9 +1,11 @@
 //! For each finding left: the reason, and the next step.
 
+use std::collections::BTreeSet;
+
 use model::{Obstacle, PackageName};
 use vocab::RunId;
 
-use crate::{Failure, Reason, Remaining, Run, words};
+use crate::{Failure, Outcome, Reason, Remaining, Run, words};
 
 pub(crate) const MALWARE: &str = "This release is malware. Treat every machine that installed it \
     as compromised, and replace the credentials that were on it; an upgrade undoes none of that.";
@@ -229,4 +231,12 @@ fn why(name: &PackageName) -> String {
     } else {
         format!("lockmend why {name}")
     }
+}
+
+/// The warning for malware that a run met, which holds whether or not the run removed it.
+pub(crate) fn malware_warning(outcome: &Outcome) -> Option<String> {
+    let met = outcome.fixed.iter().chain(outcome.remaining.iter().map(|left| &left.sighting));
+    let malicious = met.filter(|met| met.finding.malware).map(|met| &met.finding.key.package);
+    let malicious: BTreeSet<_> = malicious.collect();
+    (!malicious.is_empty()).then(|| format!("{}: {MALWARE}", words::list(malicious)))
 }

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use vocab::RunId;
 
-use crate::{Ignored, Receipt, Run, RunState, Sighting, Unchecked, words};
+use crate::{Ignored, Receipt, Run, RunState, Sighting, Unchecked, advice, words};
 
 /// The sum of a batch. It keeps a few lines of each run, so that it stays small.
 #[derive(Debug, Default)]
@@ -159,10 +159,10 @@ impl Batch {
             .filter(|gate| matches!(gate.status, GateStatus::Absent | GateStatus::BaselineFailing))
             .cloned()
             .collect();
-        let warnings = (words::malware_warning(outcome).into_iter())
+        let warnings = (advice::malware_warning(outcome).into_iter())
             .chain(words::checks(&gaps))
             .chain(words::timeouts(&outcome.failures))
-            .chain(crate::repair::model_edits(outcome))
+            .chain(words::model_edits(outcome))
             .chain(words::unprotected(&outcome.unprotected))
             .chain(words::unchecked(&outcome.unchecked));
         Repository {

@@ -1,55 +1,22 @@
 //! JSON for programs. These structs are the wire format: fields may be added, never changed.
 
 mod batch;
+mod common;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 
-use model::{AdvisoryId, Finding, GateOutcome, Move, PackageName, Severity, Version};
+use model::{GateOutcome, Move, PackageName, Version};
 use schemars::JsonSchema;
 use serde::Serialize;
-use vocab::{ReasonId, RunId, plain_json};
+use vocab::{ReasonId, RunId};
 
 pub use self::batch::batch;
+pub(crate) use self::common::to_text;
+use self::common::{SCHEMA, WireFinding, WireIgnored};
 use crate::{
-    Explanation, Ignored, Listing, Phase, Receipt, Remedy, Run, RunState, Scan, Sighting,
-    Unchecked, advice,
+    Explanation, Listing, Phase, Receipt, Remedy, Run, RunState, Scan, Sighting, Unchecked, advice,
 };
-
-const SCHEMA: u32 = 1;
-
-/// Pretty JSON with a final newline.
-pub(crate) fn to_text(document: &impl Serialize) -> String {
-    let json = serde_json::to_string_pretty(document).expect("wire structs have only string keys");
-    plain_json(&json) + "\n"
-}
-
-/// One advisory on one locked release.
-#[derive(Serialize, JsonSchema)]
-#[schemars(rename = "Finding")]
-struct WireFinding<'a> {
-    advisory: &'a AdvisoryId,
-    aliases: &'a BTreeSet<AdvisoryId>,
-    package: &'a PackageName,
-    version: &'a Version,
-    severity: Severity,
-    malware: bool,
-    summary: &'a str,
-}
-
-impl<'a> From<&'a Finding> for WireFinding<'a> {
-    fn from(finding: &'a Finding) -> Self {
-        Self {
-            advisory: &finding.key.advisory,
-            aliases: &finding.aliases,
-            package: &finding.key.package.name,
-            version: &finding.key.package.version,
-            severity: finding.severity,
-            malware: finding.malware,
-            summary: &finding.summary,
-        }
-    }
-}
 
 /// A finding, and one shortest path to it from the project's own package.
 #[derive(Serialize, JsonSchema)]
@@ -64,21 +31,6 @@ struct WireSighting<'a> {
 impl<'a> From<&'a Sighting> for WireSighting<'a> {
     fn from(sighting: &'a Sighting) -> Self {
         Self { finding: (&sighting.finding).into(), dev: sighting.dev, path: &sighting.path }
-    }
-}
-
-/// A finding that the project ignores.
-#[derive(Serialize, JsonSchema)]
-#[schemars(rename = "Ignored")]
-struct WireIgnored<'a> {
-    #[serde(flatten)]
-    finding: WireFinding<'a>,
-    reason: Option<&'a str>,
-}
-
-impl<'a> From<&'a Ignored> for WireIgnored<'a> {
-    fn from(ignored: &'a Ignored) -> Self {
-        Self { finding: (&ignored.finding).into(), reason: ignored.reason.as_deref() }
     }
 }
 
@@ -119,6 +71,14 @@ struct WireRemaining<'a> {
     next_step: String,
 }
 
+/// Moves that failed a gate.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "PassedOver")]
+struct WirePassedOver<'a> {
+    gate: model::Gate,
+    moves: &'a [Move],
+}
+
 /// The output of `fix`, `resume`, `approve`, `reject` and `show`.
 #[derive(Default, Serialize, JsonSchema)]
 #[schemars(rename = "Run")]
@@ -137,6 +97,9 @@ struct WireRun<'a> {
     fixed: Vec<WireSighting<'a>>,
     remaining: Vec<WireRemaining<'a>>,
     moves: &'a [Move],
+    /// Present only if a fix failed a gate, and one of `moves` took its place.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    passed_over: Vec<WirePassedOver<'a>>,
     pruned: &'a [String],
     files: &'a [String],
     gates: &'a [GateOutcome],
@@ -191,6 +154,10 @@ pub fn run(run: &Run) -> String {
         fixed: outcome.fixed.iter().map(Into::into).collect(),
         remaining: remaining.collect(),
         moves: &outcome.moves,
+        passed_over: outcome
+            .passed_over()
+            .map(|it| WirePassedOver { gate: it.gate, moves: &it.moves })
+            .collect(),
         pruned: &outcome.pruned,
         files: &outcome.files,
         gates: &outcome.gates,

@@ -5,8 +5,8 @@ mod document;
 use model::{Finding, GateStatus, Strategy};
 
 use self::document::{Document, code, escaped};
-use crate::words::{self, Change};
-use crate::{Failure, Reason, Run, RunState, advice};
+use crate::words::{self, MoveRow};
+use crate::{Failure, Outcome, Reason, Run, RunState, advice};
 
 /// One line that says what the patch does, for a commit or a pull request.
 pub fn title(run: &Run) -> String {
@@ -29,17 +29,20 @@ pub fn report(run: &Run) -> String {
     let outcome = &run.outcome;
     let mut document = Document::default();
     document.heading(1, &escaped(&title(run)));
-    if let Some(warning) = words::malware_warning(outcome) {
+    if let Some(warning) = advice::malware_warning(outcome) {
         document.paragraph(&format!("**{}**", escaped(&warning)));
     }
     let planned = outcome.remaining.iter().filter(|left| left.reason == Reason::Planned);
-    let changes = words::changes(outcome, outcome.fixed.iter().chain(planned.map(|l| &l.sighting)));
-    if !changes.is_empty() {
+    let rows = words::move_rows(outcome, outcome.fixed.iter().chain(planned.map(|l| &l.sighting)));
+    if !rows.is_empty() {
         document.heading(2, if outcome.fixed.is_empty() { "Planned moves" } else { "Moves" });
         document.table(
             ["Package", "From", "To", "Why", "Clears", "Reached through"],
-            changes.iter().map(change_row),
+            rows.iter().map(|row| cells(row, outcome)),
         );
+    }
+    for sentence in words::passed_over(outcome) {
+        document.paragraph(&escaped(&sentence));
     }
     if !outcome.pruned.is_empty() {
         document.heading(2, "Overrides removed").bullets(outcome.pruned.iter().map(|s| code(s)));
@@ -63,26 +66,41 @@ pub fn report(run: &Run) -> String {
     document.finish()
 }
 
-fn change_row(change: &Change<'_>) -> [String; 6] {
-    let why = match change.to {
-        None => "Nothing needs it any more",
-        Some(_) if change.clears.is_empty() => "Another fix needs it to move",
-        Some((_, Strategy::Relock)) => "Lowest fixed release that its dependents allow",
-        Some((_, Strategy::Bump)) => "Lowest fixed release in its compatible line",
-        Some((_, Strategy::Override)) => "Override: its parent's range excludes the fix",
-        Some((_, Strategy::Major)) => "**Breaking**: its compatible line has no fix",
-        Some((_, Strategy::Repair)) => "**Breaking**, with model-written edits to review",
+/// Why a move goes to its release and no other.
+fn why_moved(row: &MoveRow<'_>, outcome: &Outcome) -> String {
+    let Some(moved) = row.moved else { return "Nothing needs it any more".to_owned() };
+    if let Some((tried, failure)) = outcome.failure_before(moved) {
+        let kind = match moved.strategy {
+            Strategy::Relock | Strategy::Bump => "Next choice",
+            Strategy::Override => "Override",
+            Strategy::Major => "**Breaking**",
+            Strategy::Repair => "**Breaking**, with model-written edits to review",
+        };
+        let (tried, gate) = (escaped(&tried.to.to_string()), words::gate(failure.gate));
+        return format!("{kind}: {tried} did not pass the {gate} check");
+    }
+    let why = match moved.strategy {
+        _ if row.clears.is_empty() => "Another fix needs it to move",
+        Strategy::Relock => "Lowest fixed release that its dependents allow",
+        Strategy::Bump => "Lowest fixed release in its compatible line",
+        Strategy::Override => "Override: its parent's range excludes the fix",
+        Strategy::Major => "**Breaking**: its compatible line has no fix",
+        Strategy::Repair => "**Breaking**, with model-written edits to review",
     };
-    let clears: Vec<_> = change.clears.iter().map(|seen| advisory(&seen.finding)).collect();
-    let reached = change.clears.first().map(|seen| {
+    why.to_owned()
+}
+
+fn cells(row: &MoveRow<'_>, outcome: &Outcome) -> [String; 6] {
+    let clears: Vec<_> = row.clears.iter().map(|seen| advisory(&seen.finding)).collect();
+    let reached = row.clears.first().map(|seen| {
         let dev = if seen.dev { " (dev)" } else { "" };
         format!("{}{dev}", code(&seen.path.join(" > ")))
     });
     [
-        code(change.package.name.as_str()),
-        escaped(&change.package.version.to_string()),
-        change.to.map_or_else(|| "removed".to_owned(), |(to, _)| escaped(&to.to_string())),
-        why.to_owned(),
+        code(row.package.name.as_str()),
+        escaped(&row.package.version.to_string()),
+        row.moved.map_or_else(|| "removed".to_owned(), |moved| escaped(&moved.to.to_string())),
+        why_moved(row, outcome),
         clears.join("<br>"),
         reached.unwrap_or_default(),
     ]
@@ -181,11 +199,14 @@ pub fn handoff(run: &Run) -> String {
     document.finish()
 }
 
-/// The report, followed by the logs of what failed if the run awaits review.
+/// The report, followed by the logs of the fixes that were passed over or, if the run awaits
+/// review, of all that failed.
 pub fn full(run: &Run) -> String {
     let mut logs = Document::default();
     if run.state == RunState::AwaitingHumanReview {
         failures(&mut logs, &run.outcome.failures);
+    } else {
+        failures(&mut logs, &run.outcome.passed_over().cloned().collect::<Vec<_>>());
     }
     [report(run), logs.finish()].join("\n").trim_end().to_owned() + "\n"
 }

@@ -142,6 +142,33 @@ pub struct Outcome {
     pub repair: Option<crate::Repair>,
 }
 
+impl Outcome {
+    /// The failures of fixes that other moves then replaced.
+    pub(crate) fn passed_over(&self) -> impl Iterator<Item = &Failure> {
+        let is_kept = |tried: &Move| {
+            self.moves.iter().any(|kept| is_same_copy(tried, kept) && kept.to == tried.to)
+        };
+        self.failures.iter().filter(move |Failure { moves, .. }| {
+            moves.iter().any(|tried| self.moves.iter().any(|kept| is_same_copy(tried, kept)))
+                && !moves.iter().all(is_kept)
+        })
+    }
+
+    /// The failure of another release that was tried before the one that `kept` moves to.
+    pub(crate) fn failure_before(&self, kept: &Move) -> Option<(&Move, &Failure)> {
+        self.failures.iter().find_map(|failure| {
+            let mut tried = failure.moves.iter();
+            Some((tried.find(|it| is_same_copy(it, kept) && it.to != kept.to)?, failure))
+        })
+    }
+}
+
+/// Whether `tried` moved the copy that `kept` moves, or led to a release that `kept` skips.
+fn is_same_copy(tried: &Move, kept: &Move) -> bool {
+    tried.package == kept.package
+        && (tried.from == kept.from || (kept.from < tried.to && tried.to < kept.to))
+}
+
 /// Where a patch went.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

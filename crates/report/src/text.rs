@@ -7,8 +7,7 @@ mod run;
 mod scan;
 mod why;
 
-pub use crate::repair::model_edits;
-pub use crate::words::gate;
+pub use crate::words::{gate, model_edits};
 pub use batch::{batch, standing};
 pub use housekeeping::{cleaned, synced};
 pub use run::{run, runs, verification};

@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use model::{AdvisoryId, Gate};
-use model::{Finding, GateOutcome, GateStatus, Move, PackageId, Severity, Strategy, Version};
+use model::{
+    AdvisoryId, Finding, Gate, GateOutcome, GateStatus, Move, PackageId, Severity, Strategy,
+};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::{Failure, Ignored, Outcome, Phase, Sighting, Unchecked};
+use crate::{Failure, Ignored, Outcome, Phase, Repair, Sighting, Unchecked};
 
 /// `1 finding`, `2 findings`.
 pub(crate) fn count(number: usize, noun: &str) -> String {
@@ -115,6 +116,17 @@ pub(crate) fn timeouts(failures: &[Failure]) -> Option<String> {
     (!names.is_empty()).then(|| format!("Timed out at the limit of --step-timeout: {names}."))
 }
 
+/// Names each fix that failed before another took its place.
+pub(crate) fn passed_over(outcome: &Outcome) -> Vec<String> {
+    let groups = grouped(outcome.passed_over(), |failure| (failure.gate, &failure.moves));
+    let sentences = groups.into_iter().map(|((failed, tried), failures)| {
+        let ended =
+            if failures.iter().all(|it| it.timed_out()) { "timed out in" } else { "failed" };
+        format!("Tried first: {}, which {ended} the {} check.", moves(tried), gate(failed))
+    });
+    sentences.collect()
+}
+
 /// A finding that the project sets aside, with its reason.
 pub(crate) fn ignored(Ignored { finding, reason }: &Ignored) -> String {
     let reason = reason.as_deref().unwrap_or("no reason is given");
@@ -137,35 +149,35 @@ pub(crate) fn time(time: &BTreeMap<Phase, Duration>) -> Option<String> {
     (!time.is_empty()).then(|| format!("Time: {}.", parts.collect::<Vec<_>>().join(", ")))
 }
 
-/// One row of the table of changes: a move, or a release that left with its dependents.
-pub(crate) struct Change<'a> {
+/// One row of the table of moves: a move, or a release that left with its dependents.
+pub(crate) struct MoveRow<'a> {
     pub(crate) package: PackageId,
-    pub(crate) to: Option<(&'a Version, Strategy)>,
+    pub(crate) moved: Option<&'a Move>,
     pub(crate) clears: Vec<&'a Sighting>,
 }
 
 /// Pairs each move with the findings among `cleared` that were on the release it replaces.
-pub(crate) fn changes<'a>(
+pub(crate) fn move_rows<'a>(
     outcome: &'a Outcome,
     cleared: impl IntoIterator<Item = &'a Sighting>,
-) -> Vec<Change<'a>> {
+) -> Vec<MoveRow<'a>> {
     let mut by_package: BTreeMap<PackageId, Vec<&Sighting>> = BTreeMap::new();
     for sighting in cleared {
         by_package.entry(sighting.finding.key.package.clone()).or_default().push(sighting);
     }
-    let mut changes: Vec<Change<'_>> = Vec::new();
+    let mut rows: Vec<MoveRow<'_>> = Vec::new();
     for moved in &outcome.moves {
         let package = PackageId { name: moved.package.clone(), version: moved.from.clone() };
         let clears = by_package.remove(&package).unwrap_or_default();
-        changes.push(Change { package, to: Some((&moved.to, moved.strategy)), clears });
+        rows.push(MoveRow { package, moved: Some(moved), clears });
     }
-    changes.extend(by_package.into_iter().map(|(package, clears)| Change {
+    rows.extend(by_package.into_iter().map(|(package, clears)| MoveRow {
         package,
-        to: None,
+        moved: None,
         clears,
     }));
-    changes.sort_by(|a, b| a.package.cmp(&b.package));
-    changes
+    rows.sort_by(|a, b| a.package.cmp(&b.package));
+    rows
 }
 
 /// Groups `items` by `key`, in the order in which each key first appears.
@@ -226,10 +238,26 @@ pub(crate) fn unprotected(missing: &[String]) -> Option<String> {
     (!missing.is_empty()).then(|| format!("Not fully sandboxed: {}.", missing.join("; ")))
 }
 
-/// The warning for malware that a run met, which holds whether or not the run removed it.
-pub(crate) fn malware_warning(outcome: &Outcome) -> Option<String> {
-    let met = outcome.fixed.iter().chain(outcome.remaining.iter().map(|left| &left.sighting));
-    let malicious = met.filter(|met| met.finding.malware).map(|met| &met.finding.key.package);
-    let malicious: BTreeSet<_> = malicious.collect();
-    (!malicious.is_empty()).then(|| format!("{}: {}", list(malicious), crate::advice::MALWARE))
+impl Repair {
+    /// Sentences on what was not repaired, and on the cost.
+    pub(crate) fn account(&self) -> Vec<String> {
+        let unrepaired = (self.unrepaired.iter())
+            .map(|it| format!("Not repaired: {}, since {}.", moves(&it.moves), it.detail));
+        let replayed = match self.cassette_replays {
+            0 => String::new(),
+            replays => format!(" ({replays} from a cassette)"),
+        };
+        let Self { requests, tokens_in, tokens_out, .. } = self;
+        let cost = format!(
+            "Model requests: {requests}{replayed}, with {tokens_in} tokens in and {tokens_out} out."
+        );
+        unrepaired.chain((*requests > 0).then_some(cost)).collect()
+    }
+}
+
+/// One line that names every file whose changes a model wrote, if there is one.
+pub fn model_edits(outcome: &Outcome) -> Option<String> {
+    let edited = &outcome.repair.as_ref().filter(|repair| !repair.edited.is_empty())?.edited;
+    let files = vocab::plain_line(&list(edited));
+    Some(format!("A model wrote the changes to {files}. Review them."))
 }

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use vocab::RunId;
 
-use super::{SCHEMA, WireIgnored, to_text};
+use super::common::{SCHEMA, WireIgnored, to_text};
 use crate::{Batch, Receipt, Standing};
 
 /// The output of `batch`.

@@ -3,7 +3,7 @@
 use vocab::RunId;
 
 use super::page::{self, BAD, BOLD, DIM, GOOD, PLAIN, Page, WARNING};
-use crate::{Listing, Reason, Receipt, Remaining, Run, RunState, Sighting, advice, repair, words};
+use crate::{Listing, Reason, Receipt, Remaining, Run, RunState, Sighting, advice, words};
 
 /// What was fixed, which checks ran, what is left and what to do next.
 pub fn run(run: &Run) -> String {
@@ -12,30 +12,30 @@ pub fn run(run: &Run) -> String {
     let (planned, left): (Vec<_>, Vec<_>) =
         outcome.remaining.iter().partition(|left| left.reason == Reason::Planned);
 
-    if let Some(warning) = words::malware_warning(outcome) {
+    if let Some(warning) = advice::malware_warning(outcome) {
         page.say(0, BAD, &warning).gap();
     }
     if !planned.is_empty() {
         let findings = words::count(planned.len(), "finding");
         page.say(0, BOLD, &format!("Dry run: these moves should fix {findings}."));
-        changes(&mut page, run, planned.iter().map(|left| &left.sighting));
+        moves(&mut page, run, planned.iter().map(|left| &left.sighting));
         page.gap().next(0, &format!("To check and deliver them: lockmend approve {}", run.id));
     } else if !outcome.fixed.is_empty() {
         page.say(0, GOOD, &format!("Fixed {}.", words::count(outcome.fixed.len(), "finding")));
-        changes(&mut page, run, &outcome.fixed);
+        moves(&mut page, run, &outcome.fixed);
     }
     if !outcome.pruned.is_empty() {
         page.say(0, GOOD, &format!("Removed {}.", words::count(outcome.pruned.len(), "override")));
         page.gap().table(2, outcome.pruned.iter().map(|selector| [(PLAIN, selector.clone())]));
     }
     page.gap();
-    for sentence in words::checks(&outcome.gates) {
+    for sentence in words::passed_over(outcome).into_iter().chain(words::checks(&outcome.gates)) {
         page.say(0, PLAIN, &sentence);
     }
     if let Some(warning) = words::timeouts(&outcome.failures) {
         page.say(0, WARNING, &warning);
     }
-    if let Some(warning) = repair::model_edits(outcome) {
+    if let Some(warning) = words::model_edits(outcome) {
         page.say(0, WARNING, &warning);
     }
     for sentence in outcome.repair.iter().flat_map(crate::Repair::account) {
@@ -53,17 +53,17 @@ pub fn run(run: &Run) -> String {
     page.finish()
 }
 
-fn changes<'a>(page: &mut Page, run: &'a Run, cleared: impl IntoIterator<Item = &'a Sighting>) {
+fn moves<'a>(page: &mut Page, run: &'a Run, cleared: impl IntoIterator<Item = &'a Sighting>) {
     let heading = ["package", "from", "to", "how", "clears"].map(|word| (DIM, word.to_owned()));
-    let rows = words::changes(&run.outcome, cleared).into_iter().map(|change| {
-        let findings = || change.clears.iter().map(|sighting| &sighting.finding);
-        let (to, how) = change.to.map_or_else(
+    let rows = words::move_rows(&run.outcome, cleared).into_iter().map(|row| {
+        let findings = || row.clears.iter().map(|sighting| &sighting.finding);
+        let (to, how) = row.moved.map_or_else(
             || ("-".to_owned(), "dropped"),
-            |(to, strategy)| (to.to_string(), words::strategy(strategy)),
+            |moved| (moved.to.to_string(), words::strategy(moved.strategy)),
         );
         [
-            (BOLD, change.package.name.to_string()),
-            (PLAIN, change.package.version.to_string()),
+            (BOLD, row.package.name.to_string()),
+            (PLAIN, row.package.version.to_string()),
             (PLAIN, to),
             (PLAIN, how.to_owned()),
             (page::urgency(findings()), words::worst(findings())),

@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use anstream::adapter::strip_str;
-use model::{Gate, GateStatus};
+use model::{Gate, GateStatus, Move};
 use report::{json, markdown, text};
 
-use crate::samples::{paused_run, scan};
+use crate::samples::{parse, paused_run, scan};
 
 #[test]
 fn a_scan_in_each_format() {
@@ -73,5 +73,29 @@ fn the_published_schemas_are_those_of_the_output() {
             "{name}.schema.json has drifted. If the change only adds fields, run this test again \
              with UPDATE_GOLDEN=1; any other change breaks the programs that read this output."
         );
+    }
+}
+
+#[test]
+fn a_fix_that_passed_on_its_second_release_shows_the_first_failure() {
+    let mut run = report::Run { state: report::RunState::Completed, ..paused_run() };
+    run.outcome.remaining.clear();
+    let kept = run.outcome.moves[0].clone();
+    // The same move failing once, and another copy's failure, passed nothing over.
+    for (from, to, is_passed_over) in
+        [("1.0.0", "1.0.1", true), ("1.0.0", "1.0.2", false), ("2.0.0", "2.0.1", false)]
+    {
+        run.outcome.failures[0].moves =
+            vec![Move { from: parse(from), to: parse(to), ..kept.clone() }];
+        let (report, sentence) = (markdown::report(&run), "to 1.0.1, which failed the test check.");
+        let shown = [
+            !report.contains("Lowest fixed release"),
+            report.contains("| Next choice: 1.0.1 did not pass the test check |"),
+            report.contains(sentence),
+            text::run(&run).contains(sentence),
+            markdown::full(&run).contains("not ok 1 - pads"),
+            json::run(&run).contains("passed_over"),
+        ];
+        assert_eq!(shown, [is_passed_over; 6], "{report}");
     }
 }
