@@ -1,5 +1,7 @@
 //! What a snapshot of a JavaScript project holds, and reading one as a project.
 
+pub(crate) mod dotenv;
+
 use std::borrow::Cow;
 use std::io;
 use std::path::Path;
@@ -28,7 +30,7 @@ const SETTINGS: [&str; 5] =
 /// Settings that a lockfile repeats, and so must match.
 const LOCKED_SETTINGS: [&str; 2] = [".yarnrc.yml", "pnpm-workspace.yaml"];
 
-/// Takes the project in `root`, without installed packages or registry credentials.
+/// Takes the project in `root`, without installed packages, registry credentials or [`dotenv`] values.
 ///
 /// For a branch it takes the last commit, since that is what the branch will hold.
 pub(crate) fn capture(
@@ -41,11 +43,14 @@ pub(crate) fn capture(
         RelativePath::new(fs_err::canonicalize(folder).ok()?.strip_prefix(root).ok()?).ok()
     });
     let git = config.git();
+    // A branch is checked with the `.env` of its commit, which git stores anyway.
+    let is_committed = matches!(delivery, Delivery::Branch(_));
     let capture = Capture::new(&git)
         .leave_out_installs("node_modules", "package.json")
         .leave_out(paths(INSTALLED).chain(own_folders))
         .include(paths(SETTINGS).chain(inputs(project)))
-        .filter(|path, bytes| match npm_tools::scrub(path.to_str()?, bytes) {
+        .filter(|path, bytes| match npm_tools::scrub(&path.to_string_lossy(), bytes) {
+            _ if !is_committed && dotenv::is_dotenv(path) => Some(Vec::new()),
             Cow::Owned(scrubbed) => Some(scrubbed),
             Cow::Borrowed(_) => None,
         });

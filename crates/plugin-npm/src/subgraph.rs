@@ -51,9 +51,11 @@ impl TaskClass for Subgraph {
     async fn step(&self, step: Step<'_, Self>) -> Result<Transition<Progress>, Error> {
         let start = Instant::now();
         let mut progress = Progress::after(step.history);
-        let open = || {
+        let open = || async {
             let terms = step.options.terms(step.approvals());
             Workbench::open(&self.parts, step.run, step.options, terms, progress.advisories)
+                .await?
+                .with_dotenv()
         };
         let bench = self.bench.get_or_try_init(open).await?;
 

@@ -43,6 +43,26 @@ impl Snapshot {
         Ok(())
     }
 
+    /// This project with its filtered files as they now are in `root`, if a name of theirs is
+    /// `wanted`. One that is no longer a plain file there is left out.
+    pub fn unfiltered(&self, root: &Path, wanted: impl Fn(&Path) -> bool) -> Result<Self, Error> {
+        let mut live = Changes::default();
+        let names = self.paths().filter(|name| wanted(name.as_path()));
+        for path in names.filter_map(|name| self.real_path(name).ok()) {
+            if !self.file(path.as_bytes()).is_some_and(|file| file.filtered) {
+                continue;
+            }
+            match disk::inspect(root, &path)? {
+                Found::Entry(entry) if entry.is_file() => {
+                    let bytes = fs_err::read(root.join(&path))?;
+                    live.write(path, bytes);
+                }
+                _ => live.delete(path),
+            }
+        }
+        self.with(&live)
+    }
+
     /// How `paths`, each a file or a folder, differ between this snapshot and the `copy` of it.
     ///
     /// A link in the copy is an error unless the snapshot has it too, so nothing from outside the

@@ -11,11 +11,18 @@ use workflow::Blob;
 use super::Workbench;
 use crate::Error;
 use crate::repairing::{RepairOptions, Replies};
+use crate::snapshot::dotenv;
 
 /// How many upgrades have their changelog and declarations in one prompt.
 const MOST_DESCRIBED: usize = 3;
 
 impl Workbench {
+    /// Reads the project's `.env` files live, and keeps their values out of logs and prompts.
+    pub(crate) fn with_dotenv(self) -> Result<Self, Error> {
+        let snapshot = self.snapshot.unfiltered(&self.root, dotenv::is_dotenv)?;
+        Ok(Self { config: self.config.masking(dotenv::secrets(&snapshot)), snapshot, ..self })
+    }
+
     /// Renders `question` with what the new releases say and what has worked before.
     pub(crate) async fn prompt(
         &self,
