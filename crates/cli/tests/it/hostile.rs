@@ -4,6 +4,8 @@
 //! the sandbox is off or the flag for it is given, so that none fails for being broken.
 #![expect(clippy::unwrap_used, reason = "a broken set-up fails the test")]
 
+mod secrets;
+
 use std::collections::BTreeSet;
 use std::net::TcpListener;
 use std::os::unix::net::UnixListener;
