@@ -3,7 +3,7 @@
 //! A feature is taken away by a seccomp filter on one thread, which its forks inherit. That is how
 //! container runtimes do it, and it leaves detection to find out for itself.
 
-use sandbox::{Error, Sandbox};
+use sandbox::{Error, Gap, Sandbox};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kernel {
@@ -16,11 +16,19 @@ pub(crate) enum Kernel {
     LacksBoth,
 }
 
-/// Runs `test` with the sandbox that `kernel` gives, or says that it was left out.
+/// Runs `test` with the sandbox that `kernel` gives. To get none is a failure, unless `kernel` takes
+/// away one of Landlock and namespaces on a machine that reports a gap in the other.
 pub(crate) fn with_sandbox(kernel: Kernel, test: impl AsyncFnOnce(Sandbox) + Send) {
+    let real = Sandbox::detect().expect("these tests need a machine that can confine a process");
+    let nothing_left = match kernel {
+        Kernel::DeniesUnshare | Kernel::DeniesMounts => real.gaps().contains(&Gap::HostSockets),
+        Kernel::LacksLandlock => real.gaps().contains(&Gap::ProcessList),
+        Kernel::AsItIs | Kernel::LacksBoth => false,
+    };
     on(kernel, async |detected| match detected {
         Ok(sandbox) => test(sandbox).await,
-        Err(error) => left_out(&format!("{kernel:?}: {error}")),
+        Err(error) if nothing_left => left_out(&format!("{kernel:?}: {error}")),
+        Err(error) => panic!("{kernel:?}: {error}"),
     });
 }
 
