@@ -1,30 +1,29 @@
 //! A disk fills up. That is said plainly, blames no fix, and costs nothing once there is room.
 
 use super::faults::Fault;
-use super::scene::{PATCH, TREE};
+use super::scene::{PATCH, TREE, sweep};
 use super::trial::stderr;
 
 #[test]
 fn a_full_state_folder_stops_the_run_until_there_is_room() {
-    let mut stops = 0;
     // What is written next differs only from one sync to the next.
-    for at in TREE.moments_with(&["after ", "sync ", "/state"]) {
-        let moment = format!("moment {at}: {}", TREE.moments[at]);
-        println!("{moment}");
+    let moments = TREE.moments_with(&["after ", "sync ", "/state"]);
+    let stopped = sweep(&TREE.moments, moments, |at| {
         let trial = TREE.trial();
         let untouched = trial.files();
         let ended = trial.fix_with(Fault::Fill(&trial.state(), at)).output().unwrap();
         if !ended.status.success() {
-            stops += 1;
             let said = stderr(&ended);
             let code = if trial.files() == untouched { 2 } else { 1 };
-            assert_eq!(ended.status.code(), Some(code), "{moment}: {said}");
+            assert_eq!(ended.status.code(), Some(code), "{said}");
             assert!(said.contains("disk has room") || said.contains("No space left"), "{said}");
             // Only the receipt comes after the delivery.
-            assert!([&untouched, &TREE.expected.files].contains(&&trial.files()), "{moment}");
+            assert!([&untouched, &TREE.expected.files].contains(&&trial.files()));
         }
-        assert_eq!(trial.outcome(&trial.recover()), TREE.expected, "{moment}");
-    }
+        assert_eq!(trial.outcome(&trial.recover()), TREE.expected);
+        usize::from(!ended.status.success())
+    });
+    let stops: usize = stopped.iter().sum();
     assert!(stops > 10, "only {stops} runs met the full disk");
 }
 

@@ -6,24 +6,20 @@ use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use testkit::json;
 
 use super::faults::Fault;
-use super::scene::{BRANCH, PATCH, PAUSE, Scene, TREE};
+use super::scene::{BRANCH, PATCH, PAUSE, Scene, TREE, sweep};
 use super::trial::{stderr, tests_run, was_killed};
 
 /// Kills one run at each of `moments`, and recovers it. Returns how often each ran the tests in all.
-#[expect(clippy::print_stdout, reason = "it names the moment if a later step panics")]
 fn kill_at(scene: &Scene, moments: impl IntoIterator<Item = usize>) -> Vec<usize> {
-    let kill = |at: usize| {
-        let moment = format!("moment {at}: {}", scene.moments[at]);
-        println!("{moment}");
+    sweep(&scene.moments, moments, |at| {
         let trial = scene.trial();
         let killed = trial.fix_with(Fault::Raise(Signal::KILL, at)).output().unwrap();
-        assert!(was_killed(&killed), "{moment} never came: {:#?}", trial.moments());
+        assert!(was_killed(&killed), "it never came: {:#?}", trial.moments());
         let recovered = trial.recover();
-        assert_eq!(trial.outcome(&recovered), scene.expected, "{moment}");
-        assert_eq!(trial.runs().len(), 1, "{moment}");
+        assert_eq!(trial.outcome(&recovered), scene.expected);
+        assert_eq!(trial.runs().len(), 1);
         tests_run(&killed) + tests_run(&recovered)
-    };
-    moments.into_iter().map(kill).collect()
+    })
 }
 
 #[test]
@@ -92,9 +88,9 @@ fn a_kill_during_an_approval_grants_it_once_or_not_at_all() {
     assert_eq!((expected.exit, &expected.patch), (Some(0), &TREE.expected.patch));
     // From the first child on, the run is like one that never paused.
     let first_child = moments.iter().position(|it| it.ends_with("a child")).unwrap();
-    for (at, moment) in moments[..=first_child].iter().enumerate() {
-        assert_eq!(approve(Fault::Raise(Signal::KILL, at)).0, expected, "{moment}");
-    }
+    sweep(&moments, 0..=first_child, |at| {
+        assert_eq!(approve(Fault::Raise(Signal::KILL, at)).0, expected);
+    });
 }
 
 #[test]

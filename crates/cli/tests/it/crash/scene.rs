@@ -1,6 +1,7 @@
 //! A project and a command, with what that command leaves when nothing disturbs it.
 
 use std::sync::LazyLock;
+use std::thread;
 use std::time::{Duration, Instant};
 
 use testkit::{AdvisoryFolder, Machine, Package, Registry, TempProject, Tool, advisory, package};
@@ -92,4 +93,26 @@ impl Scene {
     pub(super) fn delivery(&self) -> std::ops::Range<usize> {
         *self.moments_with(&["after rename", "/report.md"]).last().unwrap()..self.moments.len()
     }
+}
+
+/// Runs `test` at each of `moments`, several at once. A failure names its moment, as its thread.
+pub(super) fn sweep<T: Send>(
+    log: &[String],
+    moments: impl IntoIterator<Item = usize>,
+    test: impl Fn(usize) -> T + Sync,
+) -> Vec<T> {
+    // A trial often waits for the disk, so a core has room for two.
+    let width = 2 * thread::available_parallelism().unwrap().get();
+    let (test, mut results) = (&test, Vec::new());
+    for batch in Vec::from_iter(moments).chunks(width) {
+        thread::scope(|scope| {
+            let start = |&at: &usize| {
+                let name = format!("moment {at}: {}", log[at]);
+                thread::Builder::new().name(name).spawn_scoped(scope, move || test(at)).unwrap()
+            };
+            let running: Vec<_> = batch.iter().map(start).collect();
+            results.extend(running.into_iter().map(|it| it.join().unwrap()));
+        });
+    }
+    results
 }
