@@ -3,13 +3,14 @@
 use anyhow::Result;
 
 use crate::violation::Violations;
-use crate::workspace::{Crate, Workspace};
+use crate::workspace::{Crate, Workspace, files_under};
 
 /// The test target that `.ci/run` asks for by name, in the crates that are not default members.
 const SERVER_TESTS: &str = "servers";
 
 pub(super) fn check(workspace: &Workspace, found: &mut Violations) -> Result<()> {
     for krate in workspace.members() {
+        check_switched_off(krate, found)?;
         if workspace.is_default(krate) {
             check_dependencies(workspace, krate, found)?;
         } else if !has_server_tests_alone(krate) {
@@ -22,6 +23,34 @@ pub(super) fn check(workspace: &Workspace, found: &mut Violations) -> Result<()>
                      `tests/{SERVER_TESTS}`"
                 ),
             );
+        }
+    }
+    Ok(())
+}
+
+/// A crate with no unit test or no example turns that test binary off, which would hide its first.
+fn check_switched_off(krate: &Crate, found: &mut Violations) -> Result<()> {
+    let mut targets = krate.package.targets.iter();
+    let Some(target) = targets.find(|it| it.is_lib() || it.is_bin()) else { return Ok(()) };
+    for file in files_under(&krate.folder().join("src"), |_| false)? {
+        let mut in_fence = false;
+        for (line, text) in
+            (1..).zip(String::from_utf8_lossy(&fs_err::read(&file)?).lines().map(str::trim))
+        {
+            let fence = ["//! ```", "/// ```"].iter().find_map(|it| text.strip_prefix(it));
+            in_fence ^= fence.is_some();
+            let is_example =
+                in_fence && target.is_lib() && fence != Some("text") && fence.is_some();
+            let is_test = text.starts_with("#[test]") || text.starts_with("#[tokio::test");
+            if is_test && !target.test || is_example && !target.doctest {
+                let key = if is_test { "test" } else { "doctest" };
+                found.add(
+                    &file,
+                    line,
+                    "this test never runs",
+                    &format!("remove `{key} = false` from the manifest"),
+                );
+            }
         }
     }
     Ok(())

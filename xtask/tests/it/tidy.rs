@@ -76,6 +76,10 @@ fn only_a_crate_whose_tests_all_need_servers_is_left_out_of_the_default_members(
     sample.depend("net", "dev-dependencies", "cli");
     sample.append("net/tests/it.rs", "use cli::Thing;");
     sample.fails(TIDY, "net/Cargo.toml:8", "build `cli`");
+
+    sample.append("cli/src/lib.rs", "//! ```\n//! ```\n#[test]\nfn hidden() {}");
+    sample.fails(TIDY, "cli/src/lib.rs:2", "never runs");
+    sample.fails(TIDY, "cli/src/lib.rs:4", "never runs");
 }
 
 #[test]
