@@ -3,6 +3,7 @@
 //! A task is a module, a variant of [`Task`] and an arm in [`Task::run`].
 #![expect(clippy::print_stdout, clippy::print_stderr, reason = "tasks report to the terminal")]
 
+mod api;
 mod bench;
 mod crash;
 mod determinism;
@@ -28,6 +29,8 @@ use crate::workspace::Workspace;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    /// Check that the stable crates' API has no breaking change
+    Api(api::Api),
     /// Score the cases, or measure speed beside other tools
     Bench(bench::Bench),
     /// Kill lockmend at random moments, and check that each run resumes
@@ -49,6 +52,7 @@ enum Task {
 impl Task {
     fn run(self) -> Result<ExitCode> {
         match self {
+            Self::Api(api) => api.run(),
             Self::Bench(bench) => bench.run(),
             Self::Crash(crash) => crash.run(),
             Self::Determinism(trial) => trial.run(),
