@@ -57,13 +57,11 @@ impl Client {
         let mut retries = 0;
         loop {
             let outcome = self.send_once(request, file).await;
-            match retry::pause(request, &outcome, retries, self.0.settings.backoff) {
-                Some(pause) => sleep(pause).await,
-                None => {
-                    let address = || self.0.settings.shown(&request.url);
-                    return outcome.map_err(|kind| Error::new(address(), kind));
-                }
-            }
+            let settings = &self.0.settings;
+            let Some(pause) = retry::pause(request, &outcome, retries, settings.backoff) else {
+                return outcome.map_err(|kind| Error::new(settings.shown(&request.url), kind));
+            };
+            sleep(pause).await;
             retries += 1;
         }
     }

@@ -98,13 +98,13 @@ impl Power {
     /// Each use in `text`, without its white space.
     fn uses(&self, text: &str, names: &BTreeSet<&str>) -> Vec<String> {
         let is_member = |at: usize| text[..at].ends_with('.') && !text[..at].ends_with("...");
-        let named = (NAME.find_iter(text))
+        let aliased = (NAME.find_iter(text))
             .filter(|name| names.contains(name.as_str()) && !is_member(name.start()))
             .map(|name| {
                 let members = MEMBERS.find(&text[name.end()..]).map_or(0, |it| it.end());
                 name.start()..name.end() + members
             });
-        let found = self.origin.find_iter(text).map(|found| found.range()).chain(named);
+        let found = self.origin.find_iter(text).map(|found| found.range()).chain(aliased);
         let spelled = found.map(|range| {
             let (start, rest) = (&text[range.clone()], &text[range.end..]);
             let start = start.trim_start_matches(['=', '(', ',', '.']);
