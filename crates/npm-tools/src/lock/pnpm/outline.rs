@@ -43,10 +43,8 @@ impl Block {
 
     /// The line `key: value`, or `key:` for no value, under `depth` others.
     pub(super) fn line(depth: usize, key: &str, value: &str) -> Self {
-        let quoted = |text: &str| match text.starts_with('@') {
-            true => format!("'{text}'"),
-            false => text.to_owned(),
-        };
+        let quoted =
+            |text: &str| if text.starts_with('@') { format!("'{text}'") } else { text.to_owned() };
         let line = format!("{}{}: {}", "  ".repeat(depth), quoted(key), quoted(value));
         Self { head: format!("{}\n", line.trim_end()), children: Vec::new() }
     }

@@ -88,7 +88,9 @@ impl<'a> Tidier<'a> {
             let is_still =
                 self.keys.package(entry.key()).is_some_and(|it| !disturbed.contains(&it));
             let Some(old) = old.get(entry.key()).filter(|_| is_still) else { continue };
-            FLAGS.iter().for_each(|flag| entry.restore(old, &[flag]));
+            for flag in FLAGS {
+                entry.restore(old, &[flag]);
+            }
             if entry.children.is_empty() {
                 entry.clone_from(old);
             }

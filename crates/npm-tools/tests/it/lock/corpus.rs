@@ -19,7 +19,7 @@ use walkdir::WalkDir;
 use super::Tools;
 use super::judge::lock_unchanged;
 
-const TIME_LIMIT: Duration = Duration::from_secs(60);
+const TIME_LIMIT: Duration = Duration::from_mins(1);
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Outcome {

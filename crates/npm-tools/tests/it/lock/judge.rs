@@ -154,9 +154,10 @@ fn loaded(bench: &Bench) -> Result<BTreeSet<String>, String> {
 fn output(command: &mut Command) -> Result<String, String> {
     let output = command.output().unwrap();
     let [stdout, stderr] = [&output.stdout, &output.stderr].map(|it| String::from_utf8_lossy(it));
-    match output.status.success() {
-        true => Ok(stdout.into_owned()),
-        false => Err(format!("{} failed:\n{stdout}{stderr}", command.get_program().display())),
+    if output.status.success() {
+        Ok(stdout.into_owned())
+    } else {
+        Err(format!("{} failed:\n{stdout}{stderr}", command.get_program().display()))
     }
 }
 

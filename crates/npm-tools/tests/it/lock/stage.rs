@@ -62,7 +62,7 @@ impl Stage {
             }
             Route::Transitive => self.uses(place, "@s/mid", |it| it.dep("leaf@^1.0.0")),
             Route::TransitiveAlias => {
-                self.uses(place, "wrap", |it| it.dep("leaf-cjs@npm:leaf@^1.0.0"))
+                self.uses(place, "wrap", |it| it.dep("leaf-cjs@npm:leaf@^1.0.0"));
             }
             Route::TransitiveOptional => self.uses(place, "maybe", |it| it.optional("leaf@~1.0.0")),
             Route::ParentBump | Route::Override => {
@@ -242,7 +242,7 @@ impl Stage {
         match self.tool {
             Tool::Npm | Tool::Yarn1 => {}
             Tool::Berry => {
-                self.declare(place, &format!("{name}@patch:{name}@npm%3A1.0.0#~/{file}"))
+                self.declare(place, &format!("{name}@patch:{name}@npm%3A1.0.0#~/{file}"));
             }
             _ => drop(self.patches.insert(format!("{name}@1.0.0"), file.clone())),
         }

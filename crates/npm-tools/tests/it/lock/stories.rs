@@ -143,11 +143,13 @@ fn generate(seed: u64) -> Story {
         let extra = (dice.pick(group), dice.place(members));
         extras.extend((dice.below(3) == 0).then_some(extra));
     }
-    // Two documented limits: bun's older lockfiles override every copy or none, and npm's first
-    // cannot hold a workspace.
     extras.retain(|(extra, _)| match (tool, extra) {
+        // Its older lockfiles override every copy or none, so that fix is refused.
         (Bun, Extra::NextMajor) => routes != [Route::Override],
+        // That format cannot hold a workspace.
         (Npm, Extra::Format(1)) => members == 0,
+        // It downloads every platform's packages, and so cannot install.
+        (Yarn1, Extra::Unserved) => false,
         _ => true,
     });
     let routes = routes.into_iter().map(|route| (route, dice.place(members))).collect();

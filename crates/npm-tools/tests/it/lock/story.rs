@@ -109,7 +109,7 @@ impl Story {
         stage.tagged.iter().for_each(|name| registry.tag(name, "next", "1.0.0"));
         match self.flag() {
             Some(flag) => {
-                drop(machine.run(project.path(), &["install", "--package-lock-only", flag]))
+                drop(machine.run(project.path(), &["install", "--package-lock-only", flag]));
             }
             None => machine.lock(project.path()),
         }
