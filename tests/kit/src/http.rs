@@ -80,6 +80,13 @@ impl Response {
         self
     }
 
+    /// Replaces the body with what `change` makes of it.
+    #[must_use]
+    pub fn map_body(mut self, change: impl FnOnce(&[u8]) -> Vec<u8>) -> Self {
+        self.body = change(&self.body);
+        self
+    }
+
     /// Sets a header. A `content-length` beyond the body's cuts the connection after the body.
     #[must_use]
     pub fn header(mut self, name: &str, value: &str) -> Self {

@@ -25,15 +25,24 @@ struct State {
     packuments: BTreeMap<String, Value>,
     tarballs: BTreeMap<String, Vec<u8>>,
     token: Option<String>,
+    interceptor: Option<Box<Interceptor>>,
 }
+
+type Interceptor = dyn Fn(&Request, Response) -> Response + Send + Sync;
 
 impl Registry {
     /// Starts serving `packages`.
     pub fn start(packages: impl IntoIterator<Item = Package>) -> Self {
         let state = Arc::new(RwLock::new(State::default()));
         let shared = Arc::clone(&state);
-        let server =
-            Server::start(move |request| shared.read().expect("no holder panics").answer(request));
+        let server = Server::start(move |request| {
+            let state = shared.read().expect("no holder panics");
+            let usual = state.answer(request);
+            match &state.interceptor {
+                Some(interceptor) => interceptor(request, usual),
+                None => usual,
+            }
+        });
         let registry = Self { server, state };
         registry.publish(packages);
         registry
@@ -44,6 +53,14 @@ impl Registry {
     pub fn demanding(self, token: &str) -> Self {
         self.state.write().expect("no holder panics").token = Some(token.to_owned());
         self
+    }
+
+    /// From now on, sends what `interceptor` makes of the usual answer.
+    pub fn intercept(
+        &self,
+        interceptor: impl Fn(&Request, Response) -> Response + Send + Sync + 'static,
+    ) {
+        self.state.write().expect("no holder panics").interceptor = Some(Box::new(interceptor));
     }
 
     /// Publishes more releases.

@@ -1,7 +1,8 @@
 //! Finds the damage to a cache that its manager would not notice.
 //!
 //! Yarn 1 and bun keep packages unpacked and never check them again, so each is sealed with a
-//! digest when it arrives. Berry takes a web page for an empty package.
+//! digest when it arrives. Berry takes a web page for an empty package, and pnpm 12 goes on
+//! without an index that it cannot open, so its store never fills again.
 
 use std::collections::BTreeSet;
 use std::io::{self, Write as _};
@@ -61,7 +62,8 @@ pub(super) fn seal(cache: &Path, family: Family) -> io::Result<()> {
     fs_err::OpenOptions::new().create(true).append(true).open(file)?.write_all(&lines)
 }
 
-/// Whether a sealed package in `cache` has changed. One that is gone is simply fetched again.
+/// Whether `cache` has an unusable index, or a sealed package that has changed. A package that is
+/// gone is simply fetched again.
 pub(super) fn is_broken(cache: &Path) -> bool {
     let holds = |seal: Seal| {
         let folder = cache.join(seal.folder);
@@ -69,7 +71,15 @@ pub(super) fn is_broken(cache: &Path) -> bool {
             || stamp(&folder).is_ok_and(|now| now == seal.stamp)
             || contents(&folder).is_ok_and(|now| now == seal.contents)
     };
-    !seals(cache).into_iter().all(|seal| seal.is_some_and(holds))
+    has_unusable_index(cache) || !seals(cache).into_iter().all(|seal| seal.is_some_and(holds))
+}
+
+fn has_unusable_index(cache: &Path) -> bool {
+    const HEADER: &[u8] = b"SQLite format 3";
+    let stores = fs_err::read_dir(cache.join("store")).into_iter().flatten().flatten();
+    stores
+        .filter_map(|store| read_bounded(&store.path().join("index.db"), HEADER.len()).ok()?)
+        .any(|start| !start.is_empty() && !start.starts_with(HEADER))
 }
 
 /// The name of an archive in Berry's `cache` that holds no package.
