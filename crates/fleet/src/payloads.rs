@@ -5,10 +5,11 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use model::AdvisoryId;
 use plugin_npm::{Permission, Selection};
 use serde::{Deserialize, Serialize};
 use sut_contract::{SutDigest, VulnRemediationCase};
-use vocab::{Digest, RunId};
+use vocab::{Digest, RunId, plain_line, redact};
 use workflow::Decision;
 
 /// What a campaign asks of each repository.
@@ -59,11 +60,33 @@ pub(crate) struct Turn {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Rest {
     /// No finding was targeted, so there is no run.
-    NothingToFix { not_checked: usize, unknown: BTreeSet<String> },
+    NothingToFix {
+        not_checked: usize,
+        unknown: BTreeSet<String>,
+        #[serde(default)]
+        ignored: BTreeSet<Ignored>,
+    },
     /// The run awaits the review that has this head.
     Paused { head: Digest },
     /// The run completed or failed.
     Ended { run: RunId, unknown: BTreeSet<String> },
+}
+
+/// An advisory that a repository has, and that its configuration sets aside.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Ignored {
+    pub(crate) advisory: AdvisoryId,
+    /// The start of the repository's own words, redacted.
+    pub(crate) reason: Option<String>,
+}
+
+impl From<&report::Ignored> for Ignored {
+    fn from(ignored: &report::Ignored) -> Self {
+        const MOST_CHARS: usize = 200;
+        let brief = |text| plain_line(&redact(text)).chars().take(MOST_CHARS).collect();
+        let reason = ignored.reason.as_deref().map(brief);
+        Self { advisory: ignored.finding.key.advisory.clone(), reason }
+    }
 }
 
 /// One case of the contract.

@@ -11,7 +11,7 @@ use temporalio_client::{
 
 use crate::campaign::Job;
 use crate::fault::Fault;
-use crate::payloads::Rest;
+use crate::payloads::{Ignored, Rest};
 use crate::workflows::FixWorkflow;
 use crate::{Error, Fleet};
 
@@ -23,6 +23,8 @@ pub(crate) struct Progress {
     pub(crate) run: Option<report::Run>,
     /// The names after `--only` that turned out to mean nothing in this repository.
     pub(crate) unknown: BTreeSet<String>,
+    /// What a repository with nothing to fix ignores.
+    pub(crate) ignored: BTreeSet<Ignored>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -53,11 +55,12 @@ impl Progress {
             // The workflow saw an end that the ledger does not have.
             (Some(Ok(_)), _) => Stage::Stopped(Fault::CheckpointIntegrity),
         };
-        let unknown = match ended {
-            Some(Ok(Rest::NothingToFix { unknown, .. } | Rest::Ended { unknown, .. })) => unknown,
-            _ => BTreeSet::new(),
+        let (unknown, ignored) = match ended {
+            Some(Ok(Rest::NothingToFix { unknown, ignored, .. })) => (unknown, ignored),
+            Some(Ok(Rest::Ended { unknown, .. })) => (unknown, BTreeSet::new()),
+            _ => (BTreeSet::new(), BTreeSet::new()),
         };
-        Self { stage, run, unknown }
+        Self { stage, run, unknown, ignored }
     }
 }
 

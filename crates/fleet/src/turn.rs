@@ -9,7 +9,7 @@ use report::RunState;
 use workflow::Decision;
 
 use crate::Error;
-use crate::payloads::{Answer, Order, Rest, Turn};
+use crate::payloads::{Answer, Ignored, Order, Rest, Turn};
 
 /// Starts the order's run, or continues it, until it is at rest.
 pub(crate) async fn take(mender: Mender, config: &SutConfig, turn: &Turn) -> Result<Rest, Error> {
@@ -40,26 +40,15 @@ async fn start(mender: &Mender, order: &Order, folder: PathBuf) -> Result<Rest, 
     request.selection = order.terms.selection.clone();
     request.dry_run = order.terms.dry_run;
     request.delivery = Delivery::RunFolder;
-    loop {
-        let only = &request.selection.only;
-        match mender.fix_job(&request, &order.job, order.run).await {
-            Ok(Fixed::Run(run)) => return rest_of(mender, order, &run).await,
-            Ok(Fixed::Nothing(scan)) => {
-                let unknown = names_beyond(order, only);
-                return Ok(Rest::NothingToFix { not_checked: scan.unchecked.len(), unknown });
-            }
-            // A package need not be in every repository. With no name left, all would be targeted.
-            Err(plugin_npm::Error::UnknownName(name)) if only.iter().all(|it| *it == name) => {
-                return Ok(Rest::NothingToFix {
-                    not_checked: 0,
-                    unknown: names_beyond(order, &[]),
-                });
-            }
-            Err(plugin_npm::Error::UnknownName(name)) => {
-                request.selection.only.retain(|it| *it != name);
-            }
-            Err(error) => return Err(error.into()),
-        }
+    let narrowed = mender.narrow(request).await?;
+    let unknown = names_beyond(order, &narrowed.request().selection.only);
+    match mender.fix_narrowed_job(narrowed, &order.job, order.run).await? {
+        Fixed::Run(run) => rest_of(mender, order, &run).await,
+        Fixed::Nothing(scan) => Ok(Rest::NothingToFix {
+            not_checked: scan.unchecked.len(),
+            unknown,
+            ignored: scan.ignored.iter().map(Ignored::from).collect(),
+        }),
     }
 }
 

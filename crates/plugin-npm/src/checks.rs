@@ -18,15 +18,15 @@ pub(crate) enum Check {
 
 /// What `gate` runs: the project's setting, else its root script, else its members' scripts.
 pub(crate) fn check_for(gate: Gate, project: &Project, settings: &CheckSettings) -> Option<Check> {
-    let (setting, names): (_, &[_]) = match gate {
+    let names: &[_] = match gate {
         Gate::Rescan | Gate::Lockfile => return None,
         Gate::Install => return Some(Check::Install),
-        Gate::Build => (&settings.build, &["build"]),
-        Gate::Typecheck => (&settings.typecheck, &["typecheck", "type-check", "check-types"]),
-        Gate::Test => (&settings.test, &["test"]),
+        Gate::Build => &["build"],
+        Gate::Typecheck => &["typecheck", "type-check", "check-types"],
+        Gate::Test => &["test"],
     };
-    if let Some(command) = setting {
-        return (!command.trim().is_empty()).then(|| Check::Shell(command.clone()));
+    if let Some(command) = settings.command(gate) {
+        return (!command.is_empty()).then(|| Check::Shell(command.to_owned()));
     }
     let script_of = |workspace| names.iter().copied().find(|name| has_script(workspace, name));
     if let Some(name) = project.workspaces.get("").and_then(script_of) {
@@ -38,6 +38,19 @@ pub(crate) fn check_for(gate: Gate, project: &Project, settings: &CheckSettings)
     });
     let command = members.collect::<Vec<_>>().join(" && ");
     (!command.is_empty()).then_some(Check::Shell(command))
+}
+
+impl CheckSettings {
+    /// The command that replaces the script of `gate`. An empty one turns the check off.
+    pub(crate) fn command(&self, gate: Gate) -> Option<&str> {
+        let setting = match gate {
+            Gate::Rescan | Gate::Lockfile | Gate::Install => return None,
+            Gate::Build => &self.build,
+            Gate::Typecheck => &self.typecheck,
+            Gate::Test => &self.test,
+        };
+        setting.as_deref().map(|command| if command.trim().is_empty() { "" } else { command })
+    }
 }
 
 /// The script that `npm init` writes only says that there are no tests.

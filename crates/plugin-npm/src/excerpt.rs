@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use npm_tools::Ran;
 use regex::Regex;
 use vocab::{plain_line, redact};
 
@@ -39,6 +40,11 @@ pub(crate) fn excerpt(log: &str) -> String {
     let kept =
         lines[start..end].iter().map(shown).chain(gap).chain(lines[tail..].iter().map(shown));
     kept.collect::<Vec<_>>().join("\n")
+}
+
+/// A failed step of the manager in one line, with the manager's own words for the cause.
+pub(crate) fn cause(ran: &Ran) -> String {
+    format!("`{}` failed: {}", ran.command(), redact(&ran.error_line()))
 }
 
 #[cfg(test)]

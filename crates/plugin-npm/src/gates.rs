@@ -17,30 +17,35 @@ pub(crate) async fn judge(attempt: &Attempt<'_>) -> Result<Verdict, Error> {
     let excuses_baseline = attempt.bench.terms.policy.allows(Permission::FailingBaseline);
     let tolerated: &[Gate] = if excuses_baseline { &CHECKS } else { &[] };
     let work = &attempt.progress.work;
-    let Tried { mut gates, failures, unlisted } =
-        probe(attempt, work, Trial::Plan, Gate::Test, tolerated).await?;
+    let tried = probe(attempt, work, Trial::Plan, Gate::Test, tolerated).await?;
+    let Tried { mut gates, failures, unlisted, .. } = tried.clone();
     let Some(last) = failures.last().map(|failure| failure.gate) else {
         return Ok(Verdict { gates, unlisted, ruling: Ruling::Passed });
     };
 
-    let baseline = probe(attempt, &Work::default(), Trial::Baseline, last, &CHECKS).await?.failures;
+    let Tried { failures: mut baseline, download_error, .. } =
+        probe(attempt, &Work::default(), Trial::Baseline, last, &CHECKS).await?;
+    if let Some(cause) = download_error
+        && let Some(failure) = baseline.pop()
+    {
+        return Ok(Verdict { gates, unlisted, ruling: Ruling::Undownloadable { failure, cause } });
+    }
     let excused: Vec<Gate> = baseline.iter().map(|failure| failure.gate).collect();
+    let is_excused = |gate| tried.excusable(&excused).contains(&gate);
     for outcome in &mut gates {
-        if outcome.status == GateStatus::Failed && excused.contains(&outcome.gate) {
+        if outcome.status == GateStatus::Failed && is_excused(outcome.gate) {
             outcome.status = GateStatus::BaselineFailing;
         }
     }
-    let ruling = match failures.into_iter().find(|failure| !excused.contains(&failure.gate)) {
+    let ruling = match failures.into_iter().find(|failure| !is_excused(failure.gate)) {
         Some(failure) => {
             // Without the permission, a probe must get as far as the whole plan did.
             let tolerated: &[Gate] = if excuses_baseline { &excused } else { &[] };
             let culprits = isolate(attempt, &failure, tolerated).await?;
             Ruling::Failed { failure, culprits }
         }
-        None => match baseline.into_iter().next_back().filter(|_| !excuses_baseline) {
-            Some(failure) => Ruling::BaselineFailing(failure),
-            None => Ruling::Passed,
-        },
+        None if excuses_baseline => Ruling::Excused(baseline),
+        None => baseline.pop().map_or(Ruling::Passed, Ruling::BaselineFailing),
     };
     Ok(Verdict { gates, unlisted, ruling })
 }
@@ -55,7 +60,8 @@ async fn isolate(
     while let Some(members) = search.next_probe() {
         let trial = Trial::Probe { fixes: members.len(), of: work.fixes.len() };
         let tried = probe(attempt, &work.part(&members), trial, failure.gate, tolerated).await?;
-        let fault = tried.failures.into_iter().find(|it| !tolerated.contains(&it.gate));
+        let excused = tried.excusable(tolerated);
+        let fault = tried.failures.into_iter().find(|it| !excused.contains(&it.gate));
         search.record(fault.map_or(Ok(()), Err));
     }
     Ok(search.into_culprits())

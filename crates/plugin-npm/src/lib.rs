@@ -54,7 +54,7 @@ pub use adapter::{LocalSut, build_local_sut};
 pub use builder::Builder;
 pub use config::SutConfig;
 pub use error::Error;
-pub use mender::{Cleaned, FixRequest, Fixed, Mender};
+pub use mender::{Cleaned, FixRequest, Fixed, Mender, Narrowed};
 pub use model::Gate;
 pub use npm_planner::{Missing, Plan};
 pub use npm_tools::LockError;

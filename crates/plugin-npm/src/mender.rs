@@ -3,6 +3,7 @@
 mod clean;
 mod delivery;
 mod explain;
+mod narrow;
 mod records;
 mod reuse;
 mod scan;
@@ -17,6 +18,7 @@ use vocab::RunId;
 use workflow::{Blob, Engine, NewRun, ResumeInput, Run, resume_or_reject};
 
 pub use self::clean::Cleaned;
+pub use self::narrow::Narrowed;
 use crate::builder::Parts;
 use crate::options::{Goal, Options};
 use crate::project_files::SettingsFiles;
@@ -82,12 +84,13 @@ impl Mender {
 
     /// Clears as many of the selected findings as the gates allow.
     pub async fn fix(&self, request: &FixRequest) -> Result<Fixed, Error> {
-        self.fix_named(request, |new| new).await
+        self.fix_named(request, None, |new| new).await
     }
 
     async fn fix_named(
         &self,
         request: &FixRequest,
+        scan: Option<report::Scan>,
         name: impl FnOnce(NewRun) -> NewRun,
     ) -> Result<Fixed, Error> {
         let root = npm_tools::find_root(&request.folder)?;
@@ -99,7 +102,10 @@ impl Mender {
             return Ok(Fixed::Run(Box::new(conclude(&run, delivered).await?)));
         }
         let survey = npm_tools::survey_in_step(&root, request.selection.manager)?;
-        let scan = self.scan_project(&root, &survey, &request.selection).await?;
+        let scan = match scan {
+            Some(scan) => scan,
+            None => self.scan_project(&root, &survey, &request.selection).await?,
+        };
         if scan.findings.is_empty() {
             return Ok(Fixed::Nothing(Box::new(scan)));
         }

@@ -98,7 +98,7 @@ pub(crate) enum Halt {
     Exhausted,
     BaselineFailing(Gate),
     ProjectHooks,
-    /// The manager would not write even the untouched project as it is.
+    /// The manager would not lock or download even the untouched project as it is.
     Unlockable(String),
     NotAffected,
     UnknownAdvisory,

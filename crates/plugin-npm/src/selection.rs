@@ -61,27 +61,26 @@ impl Selection {
         (self.only.is_empty() || self.only.iter().any(is_named)) && !is_minor && !is_omitted
     }
 
-    /// Refuses a name that means nothing, since a typing error must not pass for a clean project.
-    pub(crate) async fn check_names(
+    /// The names that are neither a locked package nor a known advisory.
+    pub(crate) async fn unknown_names(
         &self,
         graph: &Graph,
         findings: &[Sighting],
         advisories: &Advisories,
-    ) -> Result<(), Error> {
+    ) -> Result<Vec<String>, Error> {
+        let mut unknown = Vec::new();
         for name in &self.only {
             let is_seen = findings.iter().any(|seen| names_advisory(name, &seen.finding))
                 || graph.packages().iter().any(|package| names_package(name, package));
             if is_seen {
                 continue;
             }
-            let Ok(id) = name.parse::<AdvisoryId>() else {
-                return Err(Error::UnknownName(name.clone()));
-            };
-            if advisories.packages_affected_by(&id).await?.is_empty() {
-                return Err(Error::UnknownName(name.clone()));
+            match name.parse::<AdvisoryId>() {
+                Ok(id) if !advisories.packages_affected_by(&id).await?.is_empty() => {}
+                _ => unknown.push(name.clone()),
             }
         }
-        Ok(())
+        Ok(unknown)
     }
 }
 

@@ -139,6 +139,13 @@ pub struct Verdict {
 #[derive(Debug)]
 pub(crate) enum Ruling {
     Passed,
+    /// Every check that failed fails on the untouched project too, like this, and the user allows it.
+    Excused(Vec<Failure>),
+    /// The manager cannot download even the untouched project.
+    Undownloadable {
+        failure: Failure,
+        cause: String,
+    },
     /// The check that failed fails on the untouched project too, like this.
     BaselineFailing(Failure),
     /// Each culprit is a fix, by its place in the plan, with the failure that it caused.

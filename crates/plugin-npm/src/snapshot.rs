@@ -55,6 +55,7 @@ pub(crate) fn capture(
             Cow::Borrowed(_) => None,
         });
     let snapshot = capture.take(root)?;
+    snapshot.check_inside(&inputs(project))?;
     let Delivery::Branch(name) = delivery else { return Ok(snapshot) };
     Branch::new(&git, root, name).check(&snapshot, &inputs(project))?;
     Ok(capture.without_uncommitted(root, &snapshot)?)

@@ -4,6 +4,7 @@
 
 mod asking;
 mod locking;
+mod planning;
 mod stopwatch;
 mod trying;
 
@@ -155,7 +156,10 @@ impl Workbench {
     }
 
     async fn registry(&self) -> Result<&Registry, Error> {
-        let find = || self.stopwatch.time(Phase::Fetching, Registry::new(&self.host, &self.config));
+        let find = || {
+            let registry = Registry::for_project(&self.host, &self.config, &self.project);
+            self.stopwatch.time(Phase::Fetching, registry)
+        };
         Ok(self.registry.get_or_try_init(find).await?)
     }
 

@@ -102,7 +102,7 @@ struct WireRun<'a> {
     passed_over: Vec<WirePassedOver<'a>>,
     pruned: &'a [String],
     files: &'a [String],
-    gates: &'a [GateOutcome],
+    gates: Vec<GateOutcome>,
     not_checked: &'a [Unchecked],
     /// The protections that the sandbox lacked.
     unprotected: &'a [String],
@@ -142,6 +142,11 @@ pub fn run(run: &Run) -> String {
         detail: advice::sentence(left, run),
         next_step: advice::next_step(left, run),
     });
+    // A check that is turned off ran no command.
+    let gates = outcome.gates.iter().map(|gate| GateOutcome {
+        command: gate.command.clone().filter(|command| !command.is_empty()),
+        ..gate.clone()
+    });
     to_text(&WireRun {
         schema: SCHEMA,
         run: Some(&run.id),
@@ -160,7 +165,7 @@ pub fn run(run: &Run) -> String {
             .collect(),
         pruned: &outcome.pruned,
         files: &outcome.files,
-        gates: &outcome.gates,
+        gates: gates.collect(),
         not_checked: &outcome.unchecked,
         unprotected: &outcome.unprotected,
         time: outcome.time.iter().map(|(phase, spent)| (*phase, spent.as_secs_f64())).collect(),

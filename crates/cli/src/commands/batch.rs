@@ -13,7 +13,7 @@ use report::{Batch, Ending, Standing, json, text};
 use tokio::task::JoinSet;
 use vocab::plain_line;
 
-use self::job::Job;
+use self::job::{Job, Seen};
 use super::Context;
 use crate::args::BatchArgs;
 use crate::error::Error;
@@ -43,14 +43,14 @@ pub(super) async fn batch(context: &Context<'_>, args: BatchArgs) -> Result<Exit
             names.insert(running.spawn(job.run()).id(), name);
         }
         let Some(joined) = running.join_next_with_id().await else { break };
-        let (task, (ending, known)) = joined.unwrap_or_else(|panic| {
+        let (task, (ending, seen)) = joined.unwrap_or_else(|panic| {
             let hint = Some("This is a bug in lockmend; please report it.".to_owned());
             let problem = plain_line(&panic.to_string());
-            (panic.id(), (Ending::Failed { problem, hint, findings: Vec::new() }, Vec::new()))
+            (panic.id(), (Ending::Failed { problem, hint, findings: Vec::new() }, Seen::default()))
         });
-        met.extend(known);
+        met.extend(seen.known);
         let name = names.remove(&task).unwrap_or_default();
-        let standing = text::standing(batch.add(&name, ending));
+        let standing = text::standing(batch.add_ignoring(&name, ending, seen.ignored));
         context.console.milestone(&format!("[{done}/{total}] {}: {standing}", plain_line(&name)));
     }
 
@@ -64,7 +64,7 @@ pub(super) async fn batch(context: &Context<'_>, args: BatchArgs) -> Result<Exit
             "Check its spelling.",
         )),
         (Standing::AwaitingReview, None) => Ok(Exit::FindingsRemain),
-        (Standing::Fixed | Standing::NotAffected | Standing::Ignored, None) => Ok(Exit::Done),
+        (Standing::Fixed | Standing::Ignored | Standing::NotAffected, None) => Ok(Exit::Done),
     }
 }
 

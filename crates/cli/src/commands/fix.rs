@@ -17,7 +17,7 @@ pub(super) async fn fix(context: &Context<'_>, args: &FixArgs) -> Result<Exit, E
     context.console.status("Scanning");
     match context.mender.fix(&request).await {
         Ok(Fixed::Nothing(scan)) => {
-            context.print(|| text::nothing_to_fix(&scan), || json::no_run(&scan.unchecked))?;
+            context.print(|| text::nothing_to_fix(&scan), || json::nothing_to_fix(&scan))?;
             Ok(Exit::Done)
         }
         Ok(Fixed::Run(run)) => context.conclude(Ok(*run), proposal).await,

@@ -2,6 +2,7 @@
 
 mod advisories;
 mod batch;
+mod blame;
 mod crash;
 mod delivery;
 mod fix;

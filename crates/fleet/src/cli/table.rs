@@ -12,6 +12,7 @@ use super::Exit;
 use super::args::Format;
 use crate::campaign::Job;
 use crate::fault::Fault;
+use crate::payloads::Ignored;
 use crate::progress::{Progress, Stage};
 
 const SCHEMA: u32 = 1;
@@ -21,6 +22,7 @@ const SCHEMA: u32 = 1;
 enum State {
     Completed,
     NothingToFix,
+    Ignored,
     Underway,
     AwaitingHumanReview,
     FailedUnrecoverable,
@@ -41,6 +43,7 @@ impl State {
         match self {
             Self::Completed => "completed",
             Self::NothingToFix => "nothing to fix",
+            Self::Ignored => "ignored",
             Self::Underway => "underway",
             Self::AwaitingHumanReview => "awaiting review",
             Self::FailedUnrecoverable => "failed",
@@ -50,7 +53,7 @@ impl State {
 
     fn exit(self) -> Exit {
         match self {
-            Self::Completed | Self::NothingToFix => Exit::Done,
+            Self::Completed | Self::NothingToFix | Self::Ignored => Exit::Done,
             Self::Underway | Self::AwaitingHumanReview => Exit::FindingsRemain,
             Self::FailedUnrecoverable | Self::Stopped => Exit::Failed,
         }
@@ -80,6 +83,8 @@ pub(super) struct Line {
     not_checked: usize,
     /// The names after `--only` that mean nothing in it.
     unknown: BTreeSet<String>,
+    /// If it has no run, the advisories that its configuration sets aside.
+    ignored: BTreeSet<Ignored>,
 }
 
 impl Line {
@@ -94,6 +99,7 @@ impl Line {
             remaining: BTreeSet::new(),
             not_checked: 0,
             unknown: progress.unknown.clone(),
+            ignored: progress.ignored.clone(),
         };
         if let Some(report::Run { id, outcome, reason, token, .. }) = &progress.run {
             let advisory = |it: &Sighting| it.finding.key.advisory.clone();
@@ -107,7 +113,9 @@ impl Line {
         match progress.stage {
             Stage::Underway => Self { reason: None, ..line },
             Stage::NothingToFix { not_checked } => {
-                Self { state: State::NothingToFix, not_checked, ..line }
+                let state =
+                    if line.ignored.is_empty() { State::NothingToFix } else { State::Ignored };
+                Self { state, not_checked, ..line }
             }
             Stage::AtRest(state) => Self { state: State::of(state), ..line },
             Stage::Stopped(fault) => {
@@ -131,9 +139,16 @@ impl Line {
             Reason::Run(id) => id.to_string(),
             Reason::Workflow(fault) => fault.to_string(),
         });
+        let ignored = self.ignored.iter().map(|Ignored { advisory, reason }| {
+            format!(
+                "{advisory} ({})",
+                plain_line(reason.as_deref().unwrap_or("no reason is given"))
+            )
+        });
         counts
             .map(|(count, what)| format!("{count} {what}"))
             .chain(reason)
+            .chain(ignored)
             .collect::<Vec<_>>()
             .join(", ")
     }

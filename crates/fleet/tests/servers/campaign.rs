@@ -133,6 +133,19 @@ fn bad_input_is_refused_and_one_repositorys_failure_stops_no_other() {
     world.list(&format!("{clean_at}\n{flawed_at}\n"));
     world.run("submit july list --only sound --wait").exits(0);
     world.run("submit august list --only sound,lief0 --wait").refuses("`lief0` is neither");
+
+    // Neither what is ignored nor what could not be checked passes for clean.
+    let advisory = &line("flawed").unwrap()["fixed"][0];
+    flawed.write("lockmend.toml", format!("[[ignore]]\nid = {advisory}\nreason = 'unused'\n"));
+    let mut manifest: Value = serde_json::from_str(&clean.read("package.json")).unwrap();
+    manifest["dependencies"]["unlocked"] = "1.0.0".into();
+    clean.write("package.json", manifest.to_string());
+    let lines =
+        world.run("submit autumn list --only leaf0 --wait --format json").exits(0).repositories();
+    let of = |at| lines.iter().find(|it| it["repository"] == at).unwrap();
+    assert_eq!(of(clean_at)["not_checked"], 1);
+    assert_eq!(of(flawed_at)["state"], "ignored");
+    assert_eq!(of(flawed_at)["ignored"], json!([{ "advisory": advisory, "reason": "unused" }]));
     assert_eq!(world.postgres.query("SELECT count(*) FROM runs"), "1");
 
     let advisories = world.advisories.path().display();

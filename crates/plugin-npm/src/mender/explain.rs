@@ -78,7 +78,8 @@ impl Mender {
         let config = &self.parts.config;
         let host = config.host();
         let source = config.advisories_for(&config.advisory_source(), root, project.format)?;
-        let registry = Registry::new(&host, &Config::read(&host, root, project.format)?).await?;
+        let registries = Config::read(&host, root, project.format)?;
+        let registry = Registry::for_project(&host, &registries, project).await?;
         let terms = Terms { policy: config.policy.clone(), date: config.now() };
         let policy = terms.for_planner(Some(Node::find(&host).await?.version().clone()));
         let mut library = Library::new(source.lookup(locked_names(project)).await?.set);

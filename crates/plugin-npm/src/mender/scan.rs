@@ -23,15 +23,7 @@ impl Mender {
     pub async fn scan(&self, folder: &Path, selection: &Selection) -> Result<Scan, Error> {
         let root = npm_tools::find_root(folder)?;
         let survey = npm_tools::survey_project(&root, selection.manager)?;
-        let mut scan = self.scan_project(&root, &survey, selection).await?;
-        for gap in &survey.gaps {
-            if let Drift::Unlocked { name, .. } = gap {
-                let file = survey.project.lockfile;
-                let package = name.parse().map_err(|error| Error::malformed(file, error))?;
-                scan.unchecked.push(Unchecked { package, reason: gap.to_string() });
-            }
-        }
-        Ok(scan)
+        self.scan_project(&root, &survey, selection).await
     }
 
     /// Builds or updates the local index from OSV's export in the folder at `export`.
@@ -46,12 +38,24 @@ impl Mender {
         Ok(config.client(&user))
     }
 
+    /// Refuses a name that means nothing, since a typing error must not pass for a clean project.
     pub(super) async fn scan_project(
         &self,
         root: &Path,
         survey: &Survey,
         selection: &Selection,
     ) -> Result<Scan, Error> {
+        let (scan, unknown) = self.scan_leniently(root, survey, selection).await?;
+        unknown.into_iter().next().map_or(Ok(scan), |name| Err(Error::UnknownName(name)))
+    }
+
+    /// The scan, and the names of `selection` that mean nothing in the project.
+    pub(super) async fn scan_leniently(
+        &self,
+        root: &Path,
+        survey: &Survey,
+        selection: &Selection,
+    ) -> Result<(Scan, Vec<String>), Error> {
         let project = &survey.project;
         let config = &self.parts.config;
         let (source, now) = (config.advisory_source(), config.now());
@@ -60,11 +64,11 @@ impl Mender {
         let Lookup { set, unchecked: private, provenance, .. } =
             advisories.lookup(locked_names(project)).await?;
         let sightings = sightings(project, &set);
-        selection.check_names(&project.graph, &sightings, &advisories).await?;
+        let unknown = selection.unknown_names(&project.graph, &sightings, &advisories).await?;
         let Selected { findings, ignored, filtered } =
             selection.select(sightings, &settings.ignores);
 
-        Ok(Scan {
+        let mut scan = Scan {
             subject: Subject {
                 name: summary::project_name(project, root),
                 manager: project.manager().to_string(),
@@ -76,6 +80,13 @@ impl Mender {
             ignored,
             filtered,
             unchecked: [unchecked(project, private), unseen(&survey.sealed)].concat(),
-        })
+        };
+        for gap in &survey.gaps {
+            if let Drift::Unlocked { name, .. } = gap {
+                let package = name.parse().map_err(|it| Error::malformed(project.lockfile, it))?;
+                scan.unchecked.push(Unchecked { package, reason: gap.to_string() });
+            }
+        }
+        Ok((scan, unknown))
     }
 }

@@ -25,7 +25,7 @@ impl Mender {
         run: RunId,
     ) -> Result<Fixed, Error> {
         let request = FixRequest { reuse: false, ..request.clone() };
-        self.fix_named(&request, |new| new.case(job).id(run)).await
+        self.fix_named(&request, None, |new| new.case(job).id(run)).await
     }
 
     /// The latest run of `job`, as far as it has come.

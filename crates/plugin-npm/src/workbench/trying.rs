@@ -4,13 +4,14 @@ use std::path::Path;
 
 use model::{Gate, GateOutcome, GateStatus};
 use report::{Failure, Phase};
+use sandbox::Ending;
 use serde::{Deserialize, Serialize};
 use vocab::Secret;
 use worktree::Changes;
 
 use super::Workbench;
 use crate::checks::{CHECKS, Check, check_for};
-use crate::excerpt::excerpt;
+use crate::excerpt::{cause, excerpt};
 use crate::installed::{Unlisted, unlisted};
 use crate::snapshot::SnapshotFiles;
 use crate::{Activity, Error, Permission, Trial};
@@ -26,6 +27,16 @@ pub(crate) struct Tried {
     /// The findings that only the installed tree shows, if the download got that far.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) unlisted: Option<Vec<Unlisted>>,
+    /// Why the download failed, if it did. Nothing ran after it, so nothing excuses that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) download_error: Option<String>,
+}
+
+impl Tried {
+    /// The gates among `excused` whose failure can be excused here.
+    pub(crate) fn excusable<'a>(&self, excused: &'a [Gate]) -> &'a [Gate] {
+        if self.download_error.is_some() { &[] } else { excused }
+    }
 }
 
 impl Workbench {
@@ -42,6 +53,7 @@ impl Workbench {
         let mut tried = Tried::default();
         self.tell(Activity::Checking(Gate::Install, trial));
         let download = self.stopwatch.time(Phase::Installing, manager.download(&copy.path)).await?;
+        tried.download_error = (!download.passed()).then(|| cause(&download));
         if download.passed() && trial != Trial::Baseline {
             let unlisted = self.unlisted_in(&copy.path, changes).await?;
             let failure = self.brought_in(&unlisted).await?;
@@ -55,7 +67,8 @@ impl Workbench {
         }
         for gate in CHECKS.into_iter().filter(|gate| *gate <= last) {
             let Some(check) = check_for(gate, &self.project, &self.settings.checks) else {
-                tried.gates.push(GateOutcome { gate, status: GateStatus::Absent, command: None });
+                let command = self.settings.checks.command(gate).map(str::to_owned);
+                tried.gates.push(GateOutcome { gate, status: GateStatus::Absent, command });
                 continue;
             };
             if gate != Gate::Install {
@@ -80,14 +93,18 @@ impl Workbench {
             }
             // A reviewer knows the project's files by their own paths, not by the copy's.
             let log = log.replace(&*copy.path.to_string_lossy(), ".");
+            let mut log = format!("{log}\n[`{}` {}]", ran.command(), ran.ending());
+            if let Ending::TimedOut(_) = ran.ending() {
+                log.extend(["\n", Failure::TIMED_OUT]);
+            }
             tried.failures.push(Failure {
                 gate,
                 moves: Vec::new(),
-                excerpt: excerpt(&format!("{log}\n[`{}` {}]", ran.command(), ran.ending())),
+                excerpt: excerpt(&log),
                 lacked_network: !self.terms.policy.allows(Permission::Network)
                     && sandbox::looks_like_no_network(&log),
             });
-            if !tolerated.contains(&gate) {
+            if !tried.excusable(tolerated).contains(&gate) {
                 break;
             }
         }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use forge::Origin;
 use plugin_npm::{Delivery, FixRequest, Fixed, Mender};
-use report::{Ending, Scan, Sighting};
+use report::{Ending, Ignored, Sighting};
 use vocab::Hint as _;
 
 use super::list::Entry;
@@ -20,10 +20,17 @@ pub(super) struct Job {
     console: Console,
     args: Arc<BatchArgs>,
     origin: Origin,
-    /// The names after `--only` that mean something here.
-    known: Vec<String>,
+    seen: Seen,
     /// What a failure leaves unfixed.
     findings: Vec<Sighting>,
+}
+
+/// What the scan of a repository showed besides its targets.
+#[derive(Default)]
+pub(super) struct Seen {
+    /// The names after `--only` that mean something here.
+    pub(super) known: Vec<String>,
+    pub(super) ignored: Vec<Ignored>,
 }
 
 impl Job {
@@ -35,17 +42,16 @@ impl Job {
             console,
             args: Arc::clone(args),
             origin: entry.origin,
-            known: Vec::new(),
+            seen: Seen::default(),
             findings: Vec::new(),
         }
     }
 
-    /// How it ended, and which of the names after `--only` it knew.
-    pub(super) async fn run(mut self) -> (Ending, Vec<String>) {
+    pub(super) async fn run(mut self) -> (Ending, Seen) {
         let ending = Box::pin(self.check_out_and_fix()).await.unwrap_or_else(|error| {
             Ending::Failed { problem: error.message(), hint: error.hint(), findings: self.findings }
         });
-        (ending, self.known)
+        (ending, self.seen)
     }
 
     async fn check_out_and_fix(&mut self) -> Result<Ending, Error> {
@@ -69,20 +75,18 @@ impl Job {
         request.delivery = self.delivery()?;
         request.reuse = !self.args.restart;
 
-        let is_narrowed = !request.selection.only.is_empty();
-        let scan = self.scan(&mut request).await?;
-        self.known.clone_from(&request.selection.only);
-        if is_narrowed && self.known.is_empty() {
-            return Ok(Ending::Unaffected(scan.unchecked));
-        }
-        self.findings = scan.findings;
+        self.console.status("Scanning");
+        let narrowed = self.mender.narrow(request).await?;
+        self.seen.known.clone_from(&narrowed.request().selection.only);
+        self.seen.ignored.clone_from(&narrowed.scan().ignored);
+        self.findings.clone_from(&narrowed.scan().findings);
         let pull_request = &self.args.start.pull_request;
         let proposal = if self.findings.is_empty() {
             None
         } else {
-            pull_request.for_request(&self.mender, &self.console, &request).await?
+            pull_request.for_request(&self.mender, &self.console, narrowed.request()).await?
         };
-        let run = match self.mender.fix(&request).await? {
+        let run = match self.mender.fix_narrowed(narrowed).await? {
             Fixed::Nothing(scan) => return Ok(Ending::Unaffected(scan.unchecked)),
             Fixed::Run(run) => run,
         };
@@ -91,19 +95,6 @@ impl Job {
             None => None,
         };
         Ok(Ending::Delivered { run, pull_request: pull.map(|pull| pull.url.into()) })
-    }
-
-    /// Scans, and drops from `request` the names that this repository lacks, as most do.
-    async fn scan(&self, request: &mut FixRequest) -> Result<Scan, Error> {
-        self.console.status("Scanning");
-        loop {
-            match self.mender.scan(&request.folder, &request.selection).await {
-                Err(plugin_npm::Error::UnknownName(unknown)) => {
-                    request.selection.only.retain(|name| *name != unknown);
-                }
-                scanned => return Ok(scanned?),
-            }
-        }
     }
 
     fn delivery(&self) -> Result<Delivery, Error> {

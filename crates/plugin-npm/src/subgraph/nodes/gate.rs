@@ -27,7 +27,11 @@ pub(in crate::subgraph) async fn run(
 
     patch.gates.retain(|old| gates.iter().all(|new| new.gate != old.gate));
     patch.gates.extend(gates);
-    let has_passed = matches!(ruling, Ruling::Passed);
+    if let Ruling::Excused(failures) = &ruling {
+        // A longer limit may yet give evidence, so the report must be able to say so.
+        progress.failures.extend(failures.iter().filter(|it| it.timed_out()).cloned());
+    }
+    let has_passed = matches!(ruling, Ruling::Passed | Ruling::Excused(_));
     let is_futile = unlisted.is_some_and(|unlisted| {
         take_in(bench, &step.options.goal, &unlisted, has_passed, &mut patch, progress)
     });
@@ -39,10 +43,14 @@ pub(in crate::subgraph) async fn run(
     progress.last_gates.clone_from(&patch.gates);
     progress.unprotected = bench.gaps();
     Ok(match ruling {
-        Ruling::Passed if is_futile => Signal::Failed,
-        Ruling::Passed => {
+        Ruling::Passed | Ruling::Excused(_) if is_futile => Signal::Failed,
+        Ruling::Passed | Ruling::Excused(_) => {
             progress.passed = Some(patch);
             Signal::Passed
+        }
+        Ruling::Undownloadable { failure, cause } => {
+            progress.failures.push(failure);
+            Signal::Halted(Halt::Unlockable(format!("even with no move, {cause}")))
         }
         Ruling::BaselineFailing(failure) => {
             let halt = Halt::BaselineFailing(failure.gate);

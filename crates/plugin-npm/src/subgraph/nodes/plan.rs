@@ -1,6 +1,6 @@
 //! `NeedsPlan`: chooses moves for the targets that still have a chance.
 
-use npm_planner::{draft, unneeded_overrides};
+use npm_planner::unneeded_overrides;
 use workflow::Step;
 
 use crate::options::Goal;
@@ -8,7 +8,7 @@ use crate::progress::{Halt, Progress, Work};
 use crate::sightings::{sightings, unchecked, unseen};
 use crate::subgraph::{Signal, Subgraph};
 use crate::workbench::Workbench;
-use crate::{Activity, Error, Planning};
+use crate::{Activity, Error};
 
 pub(in crate::subgraph) async fn run(
     bench: &Workbench,
@@ -28,11 +28,9 @@ pub(in crate::subgraph) async fn run(
     let policy = &bench.terms.policy;
     let mut targets = progress.target_keys();
     targets.retain(|target| !progress.is_exhausted(target, policy));
-    let (targets, ruled_out) = (&targets, &progress.ruled_out());
-    let planner = &bench.parts.planner;
-    let plan = bench.ask(|world| planner.plan(Planning { world, targets, ruled_out })).await?;
+    let (plan, moves) = bench.plan(&targets, &progress.ruled_out()).await?;
 
-    progress.planned_moves = bench.ask(|world| draft(world, &plan.fixes)).await?.moves;
+    progress.planned_moves = moves;
     let edited = progress.repairs.keep_for(&plan.fixes);
     progress.work = Work { fixes: plan.fixes, prune: Vec::new(), edited };
     progress.leave(plan.left, policy);
@@ -52,9 +50,9 @@ async fn take_aim(
     progress.unchecked.extend(unseen(&bench.sealed));
     match goal {
         Goal::Fix(selection) => {
-            match selection.check_names(&bench.project.graph, &sightings, &bench.source).await {
-                Err(Error::UnknownName(_)) => return Ok(Some(Halt::UnknownAdvisory)),
-                other => other?,
+            let unknown = selection.unknown_names(&bench.project.graph, &sightings, &bench.source);
+            if !unknown.await?.is_empty() {
+                return Ok(Some(Halt::UnknownAdvisory));
             }
             progress.targets = selection.select(sightings, &bench.settings.ignores).findings;
         }
