@@ -8,7 +8,7 @@ use crate::glob::Patterns;
 use crate::named_ranges::NamedRanges;
 use crate::readers::Lockfile;
 use crate::syntax::{Value, yaml};
-use crate::{Format, ReadError, manifest};
+use crate::{Format, Manager, ReadError, manifest, parts};
 
 const PNPM_WORKSPACE: &str = "pnpm-workspace.yaml";
 
@@ -22,6 +22,52 @@ pub fn is_member(files: &dyn Files, folder: &str) -> Result<bool, ReadError> {
     Ok(is_named && manifest::read(files, &folder)?.is_some())
 }
 
+/// The members of the pnpm workspace in the root of `files` that have a lockfile of their own, if
+/// the workspace keeps one for each member.
+pub fn separate_members(files: &dyn Files) -> Result<Vec<Arc<str>>, ReadError> {
+    let Some(settings) = read_tree(files, PNPM_WORKSPACE, yaml::parse)? else {
+        return Ok(Vec::new());
+    };
+    let (patterns, mut members) = (pnpm_patterns(&settings), Vec::new());
+    for folder in patterns.find(files, "")? {
+        if !folder.is_empty()
+            && !patterns.exclude(&folder)
+            && has_own_lockfile(files, &folder)?
+            && manifest::read(files, &folder)?.is_some()
+        {
+            members.push(folder.into());
+        }
+    }
+    if !members.is_empty() && shares_a_lockfile(files, &settings)? {
+        members.clear();
+    }
+    Ok(members)
+}
+
+pub(crate) fn has_own_lockfile(files: &dyn Files, folder: &str) -> Result<bool, ReadError> {
+    Ok(files::list(files, folder)?.files.iter().any(|file| file == parts::LOCKFILE))
+}
+
+fn shares_a_lockfile(files: &dyn Files, settings: &Value<'_>) -> Result<bool, ReadError> {
+    // An `.npmrc` that cannot be read is reported with the rest of the configuration.
+    let npmrc = files::read_text(files, ".npmrc").ok().flatten().unwrap_or_default();
+    let mut pairs = npmrc.lines().rev().filter_map(|line| line.split_once('='));
+    let in_npmrc = pairs.find(|(key, _)| key.trim() == "shared-workspace-lockfile");
+    let stated = settings.get("sharedWorkspaceLockfile").text().or(in_npmrc.map(|(_, it)| it));
+    if let Some(stated) = stated {
+        return Ok(!stated.trim_start_matches([' ', '"', '\'']).starts_with("false"));
+    }
+    // The setting may be the user's, and then the root's lockfile lists no member.
+    let Some(text) = files::read_text(files, parts::LOCKFILE)? else { return Ok(true) };
+    let root = Lockfile::parse(parts::LOCKFILE, Manager::Pnpm, &text)?;
+    Ok(root.importers().any(|folder| folder != "."))
+}
+
+fn has_pnpmfile(files: &dyn Files, folder: &str) -> Result<bool, ReadError> {
+    let is_hook = |file: &String| matches!(file.as_str(), ".pnpmfile.cjs" | "pnpmfile.js");
+    Ok(files::list(files, folder)?.files.iter().any(is_hook))
+}
+
 fn pnpm_patterns(settings: &Value<'_>) -> Patterns {
     Patterns::new(settings.get("packages").items().iter().filter_map(Value::text))
 }
@@ -33,6 +79,8 @@ pub(crate) struct Manifests {
     pub settings: Value<'static>,
     /// Whether the root has a pnpm hook, which may rewrite any manifest as pnpm reads it.
     pub has_pnpmfile: bool,
+    /// The members that have a lockfile of their own, and are not among `by_folder`.
+    pub separate: Vec<Arc<str>>,
     catalogs: NamedRanges,
 }
 
@@ -42,8 +90,21 @@ impl Manifests {
             by_folder: BTreeMap::new(),
             settings: Value::Null,
             has_pnpmfile: false,
+            separate: Vec::new(),
             catalogs: NamedRanges::default(),
         }
+    }
+
+    /// The manifest in `folder` as a root, which it is to its own lockfile.
+    pub(crate) fn of_separate_member(files: &dyn Files, folder: &str) -> Result<Self, ReadError> {
+        let settings = read_tree(files, PNPM_WORKSPACE, yaml::parse)?.unwrap_or(Value::Null);
+        Ok(Self {
+            by_folder: [("".into(), manifest::read(files, folder)?.unwrap_or(Value::Null))].into(),
+            has_pnpmfile: has_pnpmfile(files, "")? || has_pnpmfile(files, folder)?,
+            separate: Vec::new(),
+            catalogs: NamedRanges::read(&[&settings]),
+            settings,
+        })
     }
 
     /// Finds the members as the manager of `lockfile` does.
@@ -59,7 +120,7 @@ impl Manifests {
             manifests.gather_workspaces(files, root, lockfile.format)?;
         }
         // A pnpm workspace may go without a root manifest.
-        if root.is_some() || !manifests.are_absent() {
+        if root.is_some() || !manifests.are_absent() || !manifests.separate.is_empty() {
             manifests.by_folder.insert("".into(), root.unwrap_or(Value::Null));
         }
         // Berry's settings hold credentials and may use any YAML, so they are read only if needed.
@@ -74,8 +135,8 @@ impl Manifests {
     }
 
     fn gather_pnpm(&mut self, files: &dyn Files, lockfile: &Lockfile<'_>) -> Result<(), ReadError> {
-        let is_hook = |file: &String| matches!(file.as_str(), ".pnpmfile.cjs" | "pnpmfile.js");
-        self.has_pnpmfile = files::list(files, "")?.files.iter().any(is_hook);
+        self.has_pnpmfile = has_pnpmfile(files, "")?;
+        self.separate = separate_members(files)?;
         let Some(settings) = read_tree(files, PNPM_WORKSPACE, yaml::parse)? else { return Ok(()) };
         let locked: BTreeSet<_> = lockfile.importers().collect();
         let patterns = pnpm_patterns(&settings);
@@ -87,9 +148,9 @@ impl Manifests {
         };
         for folder in folders.into_iter().filter(|it| !it.is_empty() && !patterns.exclude(it)) {
             let Some(member) = manifest::read(files, &folder)? else { continue };
-            // With `sharedWorkspaceLockfile` off, each member is a project of its own.
-            let is_apart = !locked.contains(folder.as_str())
-                && files::list(files, &folder)?.files.iter().any(|it| it == "pnpm-lock.yaml");
+            // Beside a shared lockfile that does not list it, it is a project of its own.
+            let is_apart = self.separate.iter().any(|it| **it == folder)
+                || !locked.contains(folder.as_str()) && has_own_lockfile(files, &folder)?;
             if !is_apart {
                 self.by_folder.insert(folder.into(), member);
             }
@@ -137,7 +198,9 @@ impl Manifests {
 
     /// Whether there is only a root, which declares nothing.
     pub(crate) fn are_a_stub(&self) -> bool {
-        self.by_folder.len() == 1 && manifest::declarations(self.root()).is_empty()
+        self.by_folder.len() == 1
+            && self.separate.is_empty()
+            && manifest::declarations(self.root()).is_empty()
     }
 
     fn use_a_catalog(&self) -> bool {

@@ -5,10 +5,10 @@ use model::{PackageId, PackageName};
 use crate::builder::Builder;
 use crate::files::{self, Files};
 use crate::manifest;
-use crate::members::Manifests;
+use crate::members::{self, Manifests};
 use crate::readers::Lockfile;
 
-use crate::{Drift, Manager, Project, ReadError, overrides, patches};
+use crate::{Drift, Manager, Project, ReadError, overrides, parts, patches};
 
 /// Every lockfile's name. Of one manager's, the first that exists counts.
 pub(crate) const LOCKFILES: [(&str, Manager); 6] = [
@@ -76,7 +76,14 @@ fn load(
     let named = root.as_ref().and_then(manifest::named_manager);
     let (name, manager) =
         choose(lockfiles(files)?, choice, named.as_ref().map(|(manager, _)| *manager))?;
-    let text = files::read_text(files, name)?;
+    // npm 12 reads no shrinkwrap.
+    let is_npm_12 = matches!(&named, Some((Manager::Npm, Some(version))) if version.major() >= 12);
+    let has_plain = || Ok(files::list(files, "")?.files.iter().any(|it| it == manager.lockfile()));
+    let name = if is_npm_12 && has_plain()? { manager.lockfile() } else { name };
+    let text = match files::read_text(files, name)? {
+        None if manager == Manager::Pnpm => parts::empty_root_lockfile(files)?,
+        text => text,
+    };
     let text = text.ok_or(ReadError::NoLockfile { manager: Some(manager) })?;
     let lockfile = Lockfile::parse(name, manager, &text)?;
     let format = lockfile.format;
@@ -109,6 +116,9 @@ fn load(
         };
     }
     let mut survey = assemble(&manifests)?;
+    if !manifests.separate.is_empty() {
+        parts::add_members(files, &manifests.separate, &mut survey)?;
+    }
     let describes_more = !survey.gaps.is_empty() || survey.project.graph.nodes.len() > 1;
     if may_be_alone && manifests.are_a_stub() && describes_more {
         return assemble(&Manifests::none());
@@ -130,7 +140,12 @@ fn load(
 fn lockfiles(files: &dyn Files) -> Result<Vec<(&'static str, Manager)>, ReadError> {
     let present = files::list(files, "")?.files;
     let mut found = LOCKFILES.to_vec();
-    found.retain(|(name, _)| present.iter().any(|file| file == name));
+    let has = |name| present.iter().any(|file| file == name);
+    // A root with no manifest has no lockfile where each member keeps its own.
+    let is_in_members = !has(parts::LOCKFILE)
+        && has("pnpm-workspace.yaml")
+        && !members::separate_members(files)?.is_empty();
+    found.retain(|&(name, manager)| has(name) || (manager == Manager::Pnpm && is_in_members));
     found.dedup_by_key(|(_, manager)| *manager);
     Ok(found)
 }

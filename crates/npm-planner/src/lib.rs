@@ -22,7 +22,9 @@ mod world;
 
 pub use draft::{Draft, draft};
 pub use fix::{Fix, Plan, RuledOut};
-pub use gate::{Formatting, Rescan, Violation, check_formatting, check_lockfile, rescan};
+pub use gate::{
+    Formatting, Rescan, Violation, check_addresses, check_formatting, check_lockfile, rescan,
+};
 pub use inspect::{requests, unneeded_overrides};
 pub use plan::plan;
 pub use world::{Missing, Policy, World};

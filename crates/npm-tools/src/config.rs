@@ -2,6 +2,7 @@
 
 mod berry;
 mod bun;
+mod caches;
 mod default_registry;
 mod draft;
 mod expand;
@@ -15,6 +16,7 @@ mod stack;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use model::PackageName;
@@ -22,6 +24,7 @@ use npm_graph::{Format, Manager};
 use url::Url;
 use vocab::{Secret, redact};
 
+pub(crate) use self::caches::{Place, Reach};
 use self::draft::Access;
 pub(crate) use self::expand::required_variables;
 use self::layer::Layer;
@@ -44,6 +47,8 @@ pub struct Config {
     pub(crate) settings: Settings,
     /// The user's files that hold credentials. npm's global one lies among the system's folders.
     pub(crate) credential_files: Vec<PathBuf>,
+    /// The members that have a lockfile of their own, each with its `.npmrc`'s harmless settings.
+    pub(crate) separate_members: BTreeMap<Arc<str>, Pairs>,
     /// Everything that the user says.
     user: Layer,
     /// The same, with what the project says.
@@ -72,15 +77,18 @@ impl Config {
                 let layer = stack::read(host, root, format, Access::Named)?.all();
                 curbed = layer.is_curbed.then_some(layer);
             }
-            let lockfile = text_or_empty(&root.join("pnpm-lock.yaml"));
+            let folders = stack.separate_members.keys().map(|folder| &**folder).chain([""]);
+            let lockfile: String =
+                folders.map(|it| text_or_empty(&root.join(it).join("pnpm-lock.yaml"))).collect();
             named_packages = pnpm::named_packages(&lockfile, &all.named);
         }
-        let stack::Stack { settings, credential_files, .. } = stack;
+        let stack::Stack { settings, credential_files, separate_members, .. } = stack;
         let (root, manager) = (root.to_owned(), format.manager());
         Ok(Self {
             root,
             settings,
             credential_files,
+            separate_members,
             user,
             all,
             curbed,

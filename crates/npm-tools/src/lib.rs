@@ -23,5 +23,5 @@ pub use host::{Grants, Host};
 pub use lock::{LockError, Locker, Refusal};
 pub use manager::{Fault, InstalledCopy, Invocation, PackageManager, Ran, install_command};
 pub use node::Node;
-pub use project::{Folder, find_root, read_project, survey_in_step, survey_project};
+pub use project::{Folder, find_root, parts_of, read_project, survey_in_step, survey_project};
 pub use registry::{Dist, Funding, Manifest, Registry};

@@ -4,12 +4,14 @@
 //! the planned versions itself, the seed, and runs the manager to check and complete it. What
 //! the manager changed for reasons of its own is then put back.
 
+mod approvals;
 mod bun;
 mod change;
 mod document;
 mod draft;
 mod error;
 mod installed;
+mod lockfiles;
 mod npm;
 mod overrides;
 mod pnpm;
@@ -26,10 +28,10 @@ use futures::{StreamExt, TryStreamExt, stream};
 use npm_graph::{Blueprint, Format, Override, Project};
 
 use self::change::Change;
-use self::document::{Encoding, plain};
-use self::draft::{Draft, PNPM_WORKSPACE, YARNRC, manifest_of};
+use self::draft::{Draft, MANIFEST, PNPM_WORKSPACE, YARNRC, manifest_of};
 pub use self::error::{LockError, Refusal};
 use self::installed::Installed;
+use self::lockfiles::Lockfile;
 use self::pnpm::Holds;
 use self::published::Releases;
 use self::seed::Inputs;
@@ -51,6 +53,13 @@ pub struct Locker<'a> {
     pub registry: &'a Registry,
     /// The project as it is.
     pub before: &'a Project,
+}
+
+/// A lockfile, and the text that the manager is given for it.
+struct Seeded<'a> {
+    lockfile: &'a Lockfile<'a>,
+    inputs: Inputs<'a>,
+    text: String,
 }
 
 impl Locker<'_> {
@@ -77,58 +86,67 @@ impl Locker<'_> {
     }
 
     async fn apply(self, copy: &Path, change: Change<'_>) -> Result<BTreeSet<String>, LockError> {
-        let Project { lockfile, format, .. } = *self.before;
         let found = self.manifests(copy)?;
         let mut draft = found.clone();
-        let raised = ranges::raise(&mut draft, format, &change.blueprint.ranges)?;
+        let extended = npm::keep_extended(change, &found.read(MANIFEST)?);
+        let change = Change { blueprint: extended.as_ref().unwrap_or(change.blueprint), ..change };
+        let raised = ranges::raise(&mut draft, self.before.format, &change.blueprint.ranges)?;
         let overrides =
             overrides::write(&mut draft, change, &raised, self.manager.version().major())?;
-        let releases = self.releases(change).await?;
-        let saved = read(copy, lockfile)?.unwrap_or_default();
-        let inputs = Inputs {
-            change,
-            original: &plain(&saved),
-            draft: &draft,
-            raised: &raised,
-            overrides: &overrides,
-            releases: &releases,
-        };
-        let seed = inputs.seed()?;
-        let installed = Installed::in_copy(copy, format)?;
-        let invocation =
-            self.invocation(&installed).args(self.manager.peer_flag(self.before, copy).await?);
-        let holds = self.complete(copy, &inputs, &seed, &invocation).await?;
+        let lockfiles = Lockfile::all(self, copy, change).await?;
+        let arrivals: Releases = lockfiles.iter().flat_map(|it| it.releases.clone()).collect();
+        let installed = Installed::in_copy(self.manager, copy, &arrivals)?;
+        approvals::check(&draft, change, &arrivals)?;
+        let mut seeds = Vec::new();
+        for lockfile in &lockfiles {
+            let inputs = Inputs {
+                change: lockfile.change(),
+                original: &lockfile.original,
+                draft: &draft,
+                raised: &raised,
+                overrides: &overrides,
+                releases: &lockfile.releases,
+            };
+            seeds.push(Seeded { lockfile, text: inputs.seed()?, inputs });
+        }
+        let peers = self.manager.peer_flag(self.before, copy).await?;
+        let invocation = installed.invocation(self.invocation()).args(peers);
+        let holds = self.complete(copy, change, &seeds, &invocation).await?;
 
-        let written = plain(&read(copy, lockfile)?.unwrap_or_default());
-        let result = Encoding::of(&saved).apply(&inputs.tidy(&seed, &written, &holds)?);
-        fs_err::write(copy.join(lockfile), &result)?;
+        let mut paths = BTreeSet::new();
+        for Seeded { lockfile, inputs, text } in &seeds {
+            let result = inputs.tidy(text, &lockfile.read(copy)?, &holds)?;
+            paths.extend(lockfile.save(copy, &result)?.then(|| lockfile.path.clone()));
+            paths.extend(installed.changes(&arrivals, &result)?);
+        }
         // This ends the holds. Berry also prints manifests again in its own style.
         save_all(copy, &draft)?;
-
-        let edited = draft.0.into_iter().filter(|(file, text)| found.0.get(file) != Some(text));
-        let mut paths: BTreeSet<_> = edited.map(|(file, _)| file).collect();
-        paths.extend((result != saved).then(|| lockfile.to_owned()));
-        paths.extend(installed.changes(&Installed::in_copy(copy, format)?));
+        let edited = draft.0.iter().filter(|(file, text)| found.0.get(*file) != Some(text));
+        paths.extend(edited.map(|(file, _)| file.clone()));
         Ok(paths)
     }
 
-    /// Runs the manager on `seed`, and again if it strays from the plan where it can be held to it.
+    /// Runs the manager on `seeds`, and again if it strays from the plan where it can be held to it.
     async fn complete(
         self,
         copy: &Path,
-        inputs: &Inputs<'_>,
-        seed: &str,
+        change: Change<'_>,
+        seeds: &[Seeded<'_>],
         invocation: &Invocation,
     ) -> Result<Holds, LockError> {
-        let mut holds = Holds::foreseen(inputs.change);
+        let mut holds = Holds::foreseen(change);
         for run in 1..=MAX_RUNS {
-            let (draft, seed) = holds.impose(inputs, seed, self.manager.version().major())?;
-            save_all(copy, &draft)?;
-            fs_err::write(copy.join(self.before.lockfile), seed)?;
+            for Seeded { lockfile, inputs, text } in seeds {
+                let (inputs, major) =
+                    (Inputs { change, ..*inputs }, self.manager.version().major());
+                let (draft, text) = holds.impose(&inputs, text, major)?;
+                save_all(copy, &draft)?;
+                lockfile.seed(copy, &text)?;
+            }
             let outcome = self.manager.invoke(copy, invocation).await;
             let may_retry = run < MAX_RUNS;
             let has_failed = !outcome.as_ref().is_ok_and(Ran::passed);
-            if may_retry && has_failed && holds.add_unserved(inputs.change, self.registry).await {
+            if may_retry && has_failed && holds.add_unserved(change, self.registry).await {
                 continue;
             }
             let ran = outcome?;
@@ -136,7 +154,7 @@ impl Locker<'_> {
             if !ran.passed() || ran.log().contains("Ignoring lockfile") {
                 return Err(Refusal::Manager(ran).into());
             }
-            if !may_retry || !holds.add_strays(inputs.change, copy) {
+            if !may_retry || !holds.add_strays(change, copy) {
                 break;
             }
         }
@@ -163,21 +181,15 @@ impl Locker<'_> {
                 })
                 .collect();
         let mut releases = stream::iter(fetches).buffered(MANIFESTS_AT_ONCE).try_collect().await?;
-        published::keep_hosts(&mut releases, &self.before.graph);
+        published::keep_hosts(&mut releases, &self.before.graph, |name| self.registry.url_of(name));
         Ok(releases)
     }
 
-    fn invocation(self, installed: &Installed) -> Invocation {
+    fn invocation(self) -> Invocation {
         match self.before.format {
             // This copies less and still locks all, except for a member's development dependencies.
             Format::YarnClassic if self.before.workspaces.len() == 1 => {
                 Invocation::lock().args(["--production"])
-            }
-            // Only an install brings a committed loader and cache up to date.
-            Format::YarnBerry(_)
-                if !installed.is_empty() && self.manager.version().major() >= 3 =>
-            {
-                Invocation::new(["install", "--mode=skip-build"])
             }
             _ => Invocation::lock(),
         }

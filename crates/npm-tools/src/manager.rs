@@ -12,6 +12,7 @@ mod invocation;
 mod locking;
 mod outcome;
 mod overlay;
+mod places;
 mod private_folder;
 mod rc_files;
 mod scripts;

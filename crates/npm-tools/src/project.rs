@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use npm_graph::{Files, Listing, MAX_FILE_BYTES, Manager, Project, ReadError, Survey};
+use npm_graph::{Files, Listing, MAX_FILE_BYTES, Manager, Part, Project, ReadError, Survey};
 
 use crate::Error;
 use crate::files::{is_absence, read_bounded};
@@ -27,7 +27,7 @@ pub fn find_root(start: &Path) -> Result<PathBuf, Error> {
             other => other,
         };
         if is_root.map_err(in_project(folder))? {
-            return Ok(folder.to_owned());
+            return Ok(workspace_around(folder).unwrap_or(folder).to_owned());
         }
         package = package.or(folder.join("package.json").is_file().then_some(folder));
         // A repository with no package is no part of a project that happens to lie around it.
@@ -37,6 +37,18 @@ pub fn find_root(start: &Path) -> Result<PathBuf, Error> {
     }
     let folder = package.unwrap_or(&start);
     Err(in_project(folder)(ReadError::NoLockfile { manager: None }))
+}
+
+/// The root of the pnpm workspace in which `folder` is a member with a lockfile of its own.
+fn workspace_around(folder: &Path) -> Option<&Path> {
+    let root = folder.ancestors().find(|it| it.join("pnpm-workspace.yaml").is_file())?;
+    let members = npm_graph::separate_members(&Folder(root)).ok()?;
+    members.iter().any(|member| root.join(&**member) == folder).then_some(root)
+}
+
+/// Each lockfile of the `project` in `root`. There are none if it has only one.
+pub fn parts_of(root: &Path, project: &Project) -> Result<Vec<Part>, Error> {
+    npm_graph::parts(&Folder(root), project).map_err(in_project(root))
 }
 
 /// Reads the project in `root`, whose lockfile must be in step with its manifests.

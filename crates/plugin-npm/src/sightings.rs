@@ -1,10 +1,13 @@
 //! Where findings stand in a project.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use model::{AdvisorySet, PackageId, PackageName};
-use npm_graph::{NodeId, Paths, Project, Sealed};
+use npm_graph::{Manager, NodeId, Paths, Project, Sealed};
 use report::{Sighting, Unchecked};
+
+use crate::{Error, Mender};
 
 /// The names whose advisories a scan of `project` needs.
 pub(crate) fn locked_names(project: &Project) -> BTreeSet<PackageName> {
@@ -83,4 +86,34 @@ pub(crate) fn path_to(project: &Project, paths: &Paths<'_>, id: &NodeId) -> Vec<
         _ => id.package().map(ToString::to_string),
     };
     paths.to(id).into_iter().map(|id| label(id).unwrap_or_else(|| id.to_string())).collect()
+}
+
+/// A lockfile's path in its project, and the line of an entry in it.
+type Entry = (String, Option<u32>);
+
+impl Mender {
+    /// Where each release is locked in the project that `folder` is in. pnpm may keep a lockfile for
+    /// each member, so there can be several entries.
+    pub fn entries(
+        &self,
+        folder: &Path,
+        manager: Option<Manager>,
+    ) -> Result<BTreeMap<PackageId, Vec<Entry>>, Error> {
+        let root = npm_tools::find_root(folder)?;
+        let project = npm_tools::survey_project(&root, manager)?.project;
+        let parts = npm_tools::parts_of(&root, &project)?;
+        let own = parts.iter().map(|part| (part.lockfile.as_str(), &part.project.graph));
+        let only = parts.is_empty().then_some((project.lockfile, &project.graph));
+        let mut entries = BTreeMap::<_, Vec<Entry>>::new();
+        for (path, graph) in own.chain(only) {
+            for (id, node) in &graph.nodes {
+                let Some(package) = id.package() else { continue };
+                let known = entries.entry(package.clone()).or_default();
+                if known.last().is_none_or(|(last, _)| last != path) {
+                    known.push((path.to_owned(), node.line));
+                }
+            }
+        }
+        Ok(entries)
+    }
 }

@@ -104,10 +104,13 @@ impl Files for Patched<'_> {
     }
 }
 
-/// The lockfile and every manifest.
+/// Every lockfile and manifest.
 fn inputs(project: &Project) -> Vec<RelativePath> {
     let manifests = project.workspaces.keys().map(|at| Path::new(&**at).join("package.json"));
-    paths(manifests.chain([project.lockfile.into()])).collect()
+    // pnpm may keep a lockfile for each member.
+    let locked =
+        project.workspaces.keys().filter(|at| at.is_empty() || project.manager() == Manager::Pnpm);
+    paths(manifests.chain(locked.map(|at| Path::new(&**at).join(project.lockfile)))).collect()
 }
 
 fn paths(texts: impl IntoIterator<Item = impl AsRef<Path>>) -> impl Iterator<Item = RelativePath> {

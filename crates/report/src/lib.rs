@@ -23,6 +23,6 @@ pub use repair::{Repair, Unrepaired};
 pub use run::{
     Failure, Listing, Outcome, Phase, Reason, Receipt, Remaining, Run, RunState, Subject,
 };
-pub use sarif::sarif;
+pub use sarif::{sarif, sarif_at};
 pub use scan::{Ignored, Scan, Sighting, Unchecked};
 pub use why::{Explanation, Remedy, Request};

@@ -14,10 +14,18 @@ const MAX_DESCRIPTION_CHARS: usize = 1024;
 
 /// A scan as a SARIF log. `lockfile` is the lockfile's path from the repository's root, with `/`.
 pub fn sarif(scan: &Scan, lockfile: &str) -> String {
+    sarif_at(scan, |sighting| vec![(lockfile.to_owned(), sighting.line)])
+}
+
+/// The same for a project with several lockfiles. `entries` gives each path and line that holds a
+/// finding's release, and each of those gets a result.
+pub fn sarif_at(scan: &Scan, entries: impl Fn(&Sighting) -> Vec<(String, Option<u32>)>) -> String {
     let findings = scan.findings.iter().map(|sighting| &sighting.finding);
     let rules: BTreeMap<_, _> = findings.map(|found| (&found.key.advisory, rule(found))).collect();
-    let uri = lockfile.split('/').map(words::percent_encoded).collect::<Vec<_>>().join("/");
-    let results: Vec<_> = scan.findings.iter().map(|sighting| result(sighting, &uri)).collect();
+    let mut results = Vec::new();
+    for sighting in &scan.findings {
+        results.extend(entries(sighting).iter().map(|(file, line)| result(sighting, file, *line)));
+    }
     to_text(&json!({
         "$schema": SCHEMA,
         "version": "2.1.0",
@@ -55,7 +63,8 @@ fn rule(finding: &Finding) -> Value {
     })
 }
 
-fn result(sighting: &Sighting, uri: &str) -> Value {
+fn result(sighting: &Sighting, lockfile: &str, line: Option<u32>) -> Value {
+    let uri = lockfile.split('/').map(words::percent_encoded).collect::<Vec<_>>().join("/");
     let Finding { key, severity, .. } = &sighting.finding;
     let level = match severity {
         Severity::Critical | Severity::High => "error",
@@ -70,7 +79,7 @@ fn result(sighting: &Sighting, uri: &str) -> Value {
     );
     // Lines shift with every unrelated change, so an alert is known by its finding instead.
     let fingerprint = Digest::of(format!("{} {}", key.package, key.advisory).as_bytes());
-    let line = sighting.line.unwrap_or(1);
+    let line = line.unwrap_or(1);
     json!({
         "ruleId": key.advisory,
         "level": level,

@@ -61,7 +61,7 @@ impl Machine {
     /// Writes the lockfile of `project`, from fresh registry data, and leaves no `node_modules`.
     pub fn lock(&self, project: &Path) {
         let args: &[&str] = match self.tool {
-            Tool::Npm => &["install", "--package-lock-only", "--ignore-scripts"],
+            Tool::Npm | Tool::Npm12 => &["install", "--package-lock-only", "--ignore-scripts"],
             Tool::Yarn1 => &["install", "--ignore-scripts", "--modules-folder=.yarn-modules"],
             Tool::Berry => &["install", "--mode=update-lockfile"],
             Tool::Bun => &["install", "--lockfile-only", "--ignore-scripts"],
@@ -91,7 +91,7 @@ impl Machine {
         command.current_dir(project).env_clear().envs(self.env()).env("DO_NOT_TRACK", "1");
         command.env("npm_config_update_notifier", "false");
         match self.tool {
-            Tool::Npm => command
+            Tool::Npm | Tool::Npm12 => command
                 .env("npm_config_cache", metadata)
                 .envs([("npm_config_audit", "false"), ("npm_config_fund", "false")]),
             Tool::Pnpm8 | Tool::Pnpm9 | Tool::Pnpm10 | Tool::Pnpm12 => command

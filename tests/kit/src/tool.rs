@@ -11,6 +11,8 @@ use crate::project::succeed;
 pub enum Tool {
     /// The npm on `PATH`.
     Npm,
+    /// npm 12, which writes lockfile 4. It warns of Node 20, and runs on it.
+    Npm12,
     /// pnpm 8, which writes lockfile 6.
     Pnpm8,
     /// pnpm 9.
@@ -28,7 +30,7 @@ pub enum Tool {
 }
 
 impl Tool {
-    /// Every manager.
+    /// Every manager but npm 12, which differs only where a project asks for it.
     pub const ALL: [Self; 8] = [
         Self::Npm,
         Self::Pnpm8,
@@ -43,7 +45,7 @@ impl Tool {
     /// The name that a person types.
     pub fn command(self) -> &'static str {
         match self {
-            Self::Npm => "npm",
+            Self::Npm | Self::Npm12 => "npm",
             Self::Pnpm8 | Self::Pnpm9 | Self::Pnpm10 | Self::Pnpm12 => "pnpm",
             Self::Yarn1 | Self::Berry => "yarn",
             Self::Bun => "bun",
@@ -54,6 +56,7 @@ impl Tool {
     pub fn version(self) -> Option<&'static str> {
         match self {
             Self::Npm => None,
+            Self::Npm12 => Some("12.2.3"),
             Self::Pnpm8 => Some("8.15.9"),
             Self::Pnpm9 => Some("9.15.9"),
             Self::Pnpm10 => Some("10.34.10"),
@@ -67,7 +70,7 @@ impl Tool {
     /// The name of the lockfile that it writes.
     pub fn lockfile(self) -> &'static str {
         match self {
-            Self::Npm => "package-lock.json",
+            Self::Npm | Self::Npm12 => "package-lock.json",
             Self::Pnpm8 | Self::Pnpm9 | Self::Pnpm10 | Self::Pnpm12 => "pnpm-lock.yaml",
             Self::Yarn1 | Self::Berry => "yarn.lock",
             Self::Bun => "bun.lock",
@@ -77,7 +80,7 @@ impl Tool {
     /// The arguments with which it installs a lockfile as it stands.
     pub fn frozen_install(self) -> &'static [&'static str] {
         match self {
-            Self::Npm => &["ci"],
+            Self::Npm | Self::Npm12 => &["ci"],
             Self::Berry => &["install", "--immutable"],
             _ => &["install", "--frozen-lockfile"],
         }
@@ -98,7 +101,7 @@ impl Tool {
         let (pnpm_cpu, bun_cpu) =
             if cfg!(target_arch = "aarch64") { ("arm64", "aarch64") } else { ("x64", "x64") };
         match self {
-            Self::Npm => ("npm".to_owned(), "bin/npm-cli.js"),
+            Self::Npm | Self::Npm12 => ("npm".to_owned(), "bin/npm-cli.js"),
             Self::Pnpm8 | Self::Pnpm9 | Self::Pnpm10 => ("pnpm".to_owned(), "bin/pnpm.cjs"),
             Self::Pnpm12 => (format!("@pnpm/exe.{os}-{pnpm_cpu}"), "pnpm"),
             Self::Yarn1 => ("yarn".to_owned(), "bin/yarn.js"),

@@ -1,8 +1,9 @@
 //! The commands that only read a project: `scan`, `why` and `overrides`.
 
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 
-use report::{json, text};
+use report::{Sighting, json, text};
 
 use super::Context;
 use crate::args::{Format, ProjectArgs, ScanArgs, WhyArgs};
@@ -11,10 +12,25 @@ use crate::exit::Exit;
 
 pub(super) async fn scan(context: &Context<'_>, args: &ScanArgs) -> Result<Exit, Error> {
     let folder = &args.project.dir;
-    let scan = context.mender.scan(folder, &args.filter.selection(args.project.manager)).await?;
+    let mut scan =
+        context.mender.scan(folder, &args.filter.selection(args.project.manager)).await?;
+    let entries = if scan.findings.is_empty() {
+        BTreeMap::new()
+    } else {
+        context.mender.entries(folder, args.project.manager)?
+    };
+    let entries_of = |it: &Sighting| entries.get(&it.finding.key.package).into_iter().flatten();
+    let lockfiles: BTreeSet<_> =
+        scan.findings.iter().flat_map(entries_of).map(|it| &*it.0).collect();
+    if !lockfiles.is_empty() {
+        scan.subject.lockfile = Vec::from_iter(lockfiles).join(", ");
+    }
     if context.format == Format::Sarif {
-        let lockfile = context.mender.root_of(folder)?.join(&scan.subject.lockfile);
-        let sarif = report::sarif(&scan, &in_repository(&lockfile).to_string_lossy());
+        let root = context.mender.root_of(folder)?;
+        let path = |file: &str| in_repository(&root, file).to_string_lossy().into_owned();
+        let sarif = report::sarif_at(&scan, |sighting| {
+            entries_of(sighting).map(|(file, line)| (path(file), *line)).collect()
+        });
         context.console.print_data(sarif.as_bytes())?;
     } else {
         context.print(|| text::scan(&scan), || json::scan(&scan))?;
@@ -23,9 +39,9 @@ pub(super) async fn scan(context: &Context<'_>, args: &ScanArgs) -> Result<Exit,
 }
 
 /// Code scanning finds a file by its path from the top of the repository.
-fn in_repository(file: &Path) -> &Path {
-    let top = file.ancestors().find(|folder| folder.join(".git").exists()).or(file.parent());
-    top.and_then(|top| file.strip_prefix(top).ok()).unwrap_or(file)
+fn in_repository(root: &Path, file: &str) -> PathBuf {
+    let top = root.ancestors().find(|folder| folder.join(".git").exists());
+    top.and_then(|top| root.strip_prefix(top).ok()).unwrap_or(Path::new("")).join(file)
 }
 
 pub(super) async fn why(context: &Context<'_>, args: &WhyArgs) -> Result<Exit, Error> {

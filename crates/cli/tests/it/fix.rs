@@ -1,5 +1,7 @@
 //! The main job, with every manager.
 
+mod managers;
+
 use testkit::{Machine, Registry, TempProject, Tool, advisory, json, package};
 
 use crate::world::{Story, World, moves, remaining, rows, tested};

@@ -115,7 +115,7 @@ fn add_package(entry: &Entry<'_>, builder: &mut Builder) -> Result<Handle, Flaw>
     let resolution = package.get("resolution").text().and_then(split_descriptor);
     let (name, reference) = resolution.ok_or_else(|| entry.flaw("has no resolution"))?;
     let (reference, patched) = beneath_patches(reference);
-    let (origin, _bindings) = reference.split_once("::").unwrap_or((&reference, ""));
+    let (origin, bindings) = reference.split_once("::").unwrap_or((&reference, ""));
     let version = origin.strip_prefix("npm:").or_else(|| source::tarball_version(origin, name));
     let id = match (version, origin.strip_prefix("workspace:").map(|path| follow("", path))) {
         (Some(version), _) => NodeId::Registry(builder.release(name, version, entry.line)?),
@@ -125,7 +125,24 @@ fn add_package(entry: &Entry<'_>, builder: &mut Builder) -> Result<Handle, Flaw>
     // A patch's checksum is that of the patched files, not of the release.
     let is_release = resolution.is_some_and(|(_, it)| !it.starts_with("patch:"));
     let integrity = package.get("checksum").text().filter(|_| is_release);
-    Ok(builder.add(id, Details { line: entry.line, resolved: None, integrity, patched }))
+    // Berry records an address only where it is not the usual one at the configured registry.
+    let address =
+        bindings.split('&').find_map(|it| it.strip_prefix("__archiveUrl=")).map(unescaped);
+    Ok(builder
+        .add(id, Details { line: entry.line, resolved: address.as_deref(), integrity, patched }))
+}
+
+/// `text` with each `%XX` replaced by its byte.
+fn unescaped(text: &str) -> String {
+    let mut parts = text.split('%');
+    let mut bytes = parts.next().unwrap_or_default().as_bytes().to_vec();
+    for part in parts {
+        match part.get(..2).and_then(|hex| u8::from_str_radix(hex, 16).ok()) {
+            Some(byte) => bytes.extend([byte].into_iter().chain(part.bytes().skip(2))),
+            None => bytes.extend([b'%'].into_iter().chain(part.bytes())),
+        }
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
 }
 
 /// What a `patch:` reference applies to, and whether any of its patches is the project's own.

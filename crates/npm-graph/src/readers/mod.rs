@@ -99,7 +99,7 @@ fn format_of(manager: Manager, is_classic: bool, stated: &str) -> Option<Format>
     let number = stated.strip_suffix("-inlineSpecifiers").unwrap_or(stated);
     let (major, minor) = number.split_once('.').unwrap_or((number, "0"));
     Some(match (manager, major.parse().ok()?, minor.parse().ok()?) {
-        (Manager::Npm, version @ 1..=3, 0) => Format::Npm(version),
+        (Manager::Npm, version @ 1..=4, 0) => Format::Npm(version),
         (Manager::Pnpm, major @ (5..=7 | 9), minor) => Format::Pnpm(major, minor),
         (Manager::Yarn, 1, 0) if is_classic => Format::YarnClassic,
         (Manager::Yarn, version @ ..=NEWEST_BERRY, 0) if !is_classic => Format::YarnBerry(version),

@@ -122,7 +122,9 @@ fn add_package<'a>(
         }
     };
     let integrity = package.get("integrity").text();
-    Ok(builder.add(id, Details { line: entry.line, resolved, integrity, patched: false }))
+    // Only the project's own code could tell what its `.npm-extension` makes of another release.
+    let patched = ["patched", "npmExtensionApplied"].iter().any(|it| !package.get(it).is_null());
+    Ok(builder.add(id, Details { line: entry.line, resolved, integrity, patched }))
 }
 
 fn is_bundled(package: &Value<'_>, name: &str) -> bool {

@@ -135,7 +135,7 @@ fn a_lockfile_out_of_step_is_refused() {
         (V1, "package.json", "^1.0.0", "^2.0.0", "Run `npm install --package-lock-only`"),
         (V1, LOCK, r#"{"leaf": "^"#, r#"{"lost": "^"#, "top@1.2.0 needs `lost`"),
         (V3, LOCK, r#""1.2.0""#, r#""""#, "line 12: `top` has no version"),
-        (V3, LOCK, ": 3,", ": 4,", "package-lock.json has format version 4"),
+        (V3, LOCK, ": 3,", ": 5,", "package-lock.json has format version 5"),
     ] {
         check_refused(&edited(sample, path, from, to), expected);
     }

@@ -45,15 +45,48 @@ pub(super) fn check_entries(before: &Graph, after: &Graph) -> Vec<Violation> {
     violations
 }
 
+/// Judges the addresses that [`check_lockfile`](crate::check_lockfile) has nothing to compare with.
+///
+/// An entry without an address is downloaded from the registry that `configured` gives for its
+/// name. So an address must be on that host, or on one that the lockfile already had in its place.
+pub fn check_addresses<'a>(
+    before: &Graph,
+    after: &Graph,
+    configured: impl Fn(&PackageName) -> &'a str,
+) -> Vec<Violation> {
+    let mut hosts: BTreeMap<&PackageName, BTreeSet<_>> = BTreeMap::new();
+    for (id, old) in &before.nodes {
+        if let NodeId::Registry(package) = id {
+            hosts.entry(&package.name).or_default().extend(host(old));
+        }
+    }
+    let strays = after.nodes.iter().filter(|(id, new)| {
+        let (NodeId::Registry(package), Some(new)) = (id, host(new)) else { return false };
+        let was_locked = match (before.nodes.get(id), hosts.get(&package.name)) {
+            (Some(old), _) => host(old).as_ref() == Some(&new),
+            (None, Some(relatives)) => relatives.contains(&new),
+            (None, None) => hosts.values().any(|others| others.contains(&new)),
+        };
+        !was_locked && origin(configured(&package.name)) != Some(new)
+    });
+    strays.map(|(id, _)| Violation::HostChanged(id.clone())).collect()
+}
+
 /// What decides the bytes that are installed, whatever version the entry states.
 fn tarball(node: &Node) -> impl Iterator<Item = &str> {
     node.integrity.as_deref().into_iter().chain(node.resolved.as_deref())
 }
 
-/// The scheme and host of the entry's address, without credentials.
-fn host(node: &Node) -> Option<(&str, &str)> {
-    let (scheme, rest) = node.resolved.as_ref()?.split_once("://")?;
-    Some((scheme, rest.split('/').next()?.rsplit('@').next()?))
+fn host(node: &Node) -> Option<String> {
+    origin(node.resolved.as_ref()?)
+}
+
+/// The scheme, host and port of an address, without credentials, in one spelling.
+fn origin(address: &str) -> Option<String> {
+    let (scheme, rest) = address.split_once("://")?;
+    let host = rest.split(['/', '\\', '?', '#']).next()?.rsplit('@').next()?;
+    let usual_port = if scheme == "http" { ":80" } else { ":443" };
+    Some(format!("{scheme}://{}", host.strip_suffix(usual_port).unwrap_or(host)).to_lowercase())
 }
 
 /// An entry may gain hashes, and may trade SHA-1 for a stronger one.

@@ -6,6 +6,7 @@ mod lockfile;
 mod rescan;
 mod violation;
 
+pub use entries::check_addresses;
 pub use formatting::{Formatting, check_formatting};
 pub use lockfile::check_lockfile;
 pub use rescan::{Rescan, rescan};

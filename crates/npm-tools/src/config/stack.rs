@@ -1,6 +1,8 @@
 //! Which files each manager reads, and which of them wins.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use npm_graph::Format;
 
@@ -8,6 +10,7 @@ use super::draft::{Access, Draft};
 use super::layer::{Author, Layer};
 use super::{Credential, Pairs, Settings, berry, bun, npmrc, pnpm, scrub};
 use crate::files::{self, read_bounded};
+use crate::project::Folder;
 use crate::{BadConfig, Error, Host};
 
 const MAX_BYTES: usize = 1 << 20;
@@ -22,6 +25,7 @@ pub(super) struct Stack<'a> {
     layers: Vec<(Author, Layer)>,
     pub(super) settings: Settings,
     pub(super) credential_files: Vec<PathBuf>,
+    pub(super) separate_members: BTreeMap<Arc<str>, Pairs>,
 }
 
 pub(super) fn read<'a>(
@@ -41,6 +45,7 @@ pub(super) fn read<'a>(
         layers: Vec::new(),
         settings: Settings::default(),
         credential_files: Vec::new(),
+        separate_members: BTreeMap::new(),
     };
     let xdg = host.variable("XDG_CONFIG_HOME").map_or(host.home.join(".config"), PathBuf::from);
     stack.general_variables();
@@ -64,6 +69,7 @@ pub(super) fn read<'a>(
             stack.npmrc(&xdg.join("pnpm/rc"), User)?;
             stack.npmrc(&xdg.join("pnpm/auth.ini"), User)?;
             stack.pnpm_yaml(&xdg.join("pnpm/config.yaml"), User)?;
+            stack.members_npmrc()?;
             stack.npmrc(&root.join(".npmrc"), Project)?;
             stack.pnpm_yaml(&root.join("pnpm-workspace.yaml"), Project)?;
             stack.variables("npm_config_");
@@ -174,6 +180,18 @@ impl Stack<'_> {
         }
         self.layers
             .push((author, npmrc::layer(Draft::new(self.host, file, author, self.access), &pairs)));
+        Ok(())
+    }
+
+    /// A member with its own lockfile is installed with its own `.npmrc` as well as the root's.
+    fn members_npmrc(&mut self) -> Result<(), Error> {
+        // A workspace that cannot be read is reported where the project is.
+        for folder in npm_graph::separate_members(&Folder(self.root)).unwrap_or_default() {
+            let shared = std::mem::take(&mut self.settings.npmrc);
+            self.npmrc(&self.root.join(&*folder).join(".npmrc"), Author::Project)?;
+            let own = std::mem::replace(&mut self.settings.npmrc, shared);
+            self.separate_members.insert(folder, own);
+        }
         Ok(())
     }
 

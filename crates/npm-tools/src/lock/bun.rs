@@ -1,6 +1,6 @@
 //! `bun.lock`. bun starts afresh if an entry is missing, so the seed is complete.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use model::PackageId;
 use npm_graph::{Graph, NodeId};
@@ -54,6 +54,23 @@ pub(super) fn seed(inputs: &Inputs<'_>) -> Result<String, Refusal> {
     }
     inputs.overrides.iter().for_each(|written| written.record_in(&mut lock));
     document::print_json(inputs.file(), &lock, inputs.original)
+}
+
+/// What bun wrote, less the addresses that it gave to entries which had none.
+///
+/// It spells out those of every registry but the public one, so a mirror would enter the lockfile.
+pub(super) fn tidy(file: &str, seed: &str, written: &str) -> Result<String, Refusal> {
+    let seed = document::parse(file, seed)?;
+    let entries = seed.child("packages").into_iter().flat_map(Mapping::values);
+    let bare: BTreeSet<_> =
+        entries.filter(|it| it[1] == "").filter_map(|it| it[0].as_str()).collect();
+    let without_address = |line: &str| {
+        let (key, entry) = line.split_once(": [\"")?;
+        let (release, rest) = entry.split_once("\", \"").filter(|(it, _)| bare.contains(it))?;
+        Some(format!("{key}: [\"{release}\", \"\"{}", rest.split_once('"')?.1))
+    };
+    let lines = written.split_inclusive('\n');
+    Ok(lines.map(|line| without_address(line).unwrap_or_else(|| line.to_owned())).collect())
 }
 
 fn key_of(parent: &str, name: &str) -> String {

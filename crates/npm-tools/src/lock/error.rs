@@ -2,6 +2,7 @@
 
 use std::{fmt, io};
 
+use model::PackageId;
 use npm_graph::NewOverride;
 use vocab::{Hint, plain_line};
 
@@ -41,6 +42,21 @@ pub enum Refusal {
         /// The field in it.
         field: String,
     },
+    /// The project decides on install scripts release by release, and has not on the new one.
+    #[error(
+        "`{field}` in {file} pins the install scripts of {old}: review those of {new}, add it \
+         there, and run lockmend again"
+    )]
+    PinnedScripts {
+        /// The file's path in the project.
+        file: &'static str,
+        /// The setting in it.
+        field: String,
+        /// The release that it lists.
+        old: Box<PackageId>,
+        /// The release that would replace it.
+        new: Box<PackageId>,
+    },
     /// A file does not say what it must.
     #[error("cannot rewrite {}: {}", plain_line(file), plain_line(reason))]
     Malformed {
@@ -76,6 +92,7 @@ impl Hint for Refusal {
         let hint = match self {
             Self::Manager(_) => "Read the manager's log for the packages that conflict.",
             Self::Unscopable { .. } => "Upgrade the parent, or override every copy by hand.",
+            Self::PinnedScripts { .. } => "Only a person can approve a release's install scripts.",
             Self::Uneditable { .. } | Self::Malformed { .. } => "Make this change by hand.",
         };
         Some(hint.to_owned())

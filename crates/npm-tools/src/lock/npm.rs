@@ -1,10 +1,12 @@
 //! `package-lock.json` and `npm-shrinkwrap.json`. npm checks the tree, and works out each flag.
 
 mod entry;
+mod extensions;
 mod tidy;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub(super) use extensions::keep_extended;
 use npm_graph::{Format, NodeId};
 pub(super) use tidy::tidy;
 
@@ -12,6 +14,7 @@ use self::entry::{Layout, identify};
 use super::Refusal;
 use super::change::Change;
 use super::document::{self, Fields, Mapping};
+use super::draft::MANIFEST;
 use super::seed::Inputs;
 use super::tree::{Entry, Occupant, Tree};
 
@@ -28,6 +31,7 @@ pub(super) fn seed(inputs: &Inputs<'_>) -> Result<String, Refusal> {
             Layout::Flat
         };
 
+    let manifest = inputs.draft.read(MANIFEST)?;
     let mut entries = BTreeMap::new();
     let mut copies = BTreeMap::new();
     let tree = tree_of(&old, inputs.change, |package, key| _ = copies.insert(package, &old[key]));
@@ -45,7 +49,8 @@ pub(super) fn seed(inputs: &Inputs<'_>) -> Result<String, Refusal> {
                     for name in release.bundled.iter().chain(shrinkwrapped) {
                         entries.insert(key_of(&key, name), layout.unread_bundle());
                     }
-                    Some(layout.entry(&package, release, &inputs.change.before.graph))
+                    let entry = layout.entry(&package, release, &inputs.change.before.graph);
+                    Some(extensions::extend(entry, &package, inputs.change, &manifest))
                 } else {
                     copies.get(&package).map(|copy| (*copy).clone())
                 };

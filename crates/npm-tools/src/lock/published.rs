@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use model::PackageId;
+use model::{PackageId, PackageName};
 use npm_graph::Graph;
+use url::Url;
 
 use super::change::registry;
 use super::document::{Mapping, Value};
@@ -85,8 +86,13 @@ pub(super) fn registry_in<'a>(address: &'a str, package: &PackageId) -> Option<&
 /// Moves each address to the host that `locked` uses for the same registry.
 ///
 /// A mirror or an alias serves addresses that the project does not have. The packages that it
-/// already locks show which locked host stands for which served one.
-pub(super) fn keep_hosts(releases: &mut Releases, locked: &Graph) {
+/// already locks show which locked host stands for which served one. Where they show nothing, and
+/// the served host is new to the lockfile, the release is taken from its `configured` registry.
+pub(super) fn keep_hosts<'a>(
+    releases: &mut Releases,
+    locked: &Graph,
+    configured: impl Fn(&PackageName) -> &'a Url,
+) {
     let hosts: BTreeMap<_, _> = (locked.nodes.iter())
         .filter_map(|(id, node)| {
             let package = registry(id)?;
@@ -102,11 +108,37 @@ pub(super) fn keep_hosts(releases: &mut Releases, locked: &Graph) {
         })
         .collect();
     for (package, release) in releases {
-        let served = registry_in(&release.dist.tarball, package);
-        if let Some(host) = served.and_then(|it| hosts.get(&package.name).or(stand_ins.get(it))) {
-            release.dist.tarball = format!("{host}{}", tarball_path(package));
+        let Some(served) = registry_in(&release.dist.tarball, package) else { continue };
+        let own = configured(&package.name);
+        let is_known = hosts.values().any(|host| *host == served)
+            || Url::parse(served).is_ok_and(|served| served.origin() == own.origin());
+        let host = match hosts.get(&package.name).or(stand_ins.get(served)) {
+            Some(host) => host,
+            None if is_known => continue,
+            None => own.as_str().trim_end_matches('/'),
+        };
+        release.dist.tarball = format!("{host}{}", tarball_path(package));
+    }
+}
+
+/// What pnpm has `written`, less the usual addresses that it added to the `seed`'s new entries.
+///
+/// It records one wherever a mirror serves another host's, and installs as well without.
+pub(super) fn without_added_addresses(
+    mut written: String,
+    seed: &str,
+    releases: &Releases,
+) -> String {
+    for path in releases.keys().map(tarball_path).filter(|path| !seed.contains(path)) {
+        let Some(end) = written.find(&format!("{path}}}")).map(|at| at + path.len()) else {
+            continue;
+        };
+        let start = written[..end].rfind(", tarball: ");
+        if let Some(start) = start.filter(|start| !written[*start..end].contains('\n')) {
+            written.replace_range(start..end, "");
         }
     }
+    written
 }
 
 /// Whether `locked` would record the address of `package`: as for its other releases, else as for
@@ -140,6 +172,7 @@ mod tests {
             ("@own/c@1.0.0", "private.example", "private.example"),
             ("@s/b@1.0.0", "mirror.example/npm", "registry.example"),
             ("a@1.0.1", "mirror.example/npm", "registry.example"),
+            ("d@1.0.0", "upstream.example", "private.example"),
         ];
         let served = |(id, host, _): (&str, &str, &str)| {
             let mut manifest = Manifest::default();
@@ -147,7 +180,8 @@ mod tests {
             (id.parse().unwrap(), manifest)
         };
         let mut releases = Releases::from(cases.map(served));
-        keep_hosts(&mut releases, &Graph { nodes: [old].into() });
+        let configured = "https://private.example/".parse().unwrap();
+        keep_hosts(&mut releases, &Graph { nodes: [old].into() }, |_| &configured);
         let written: Vec<_> = releases.into_values().map(|release| release.dist.tarball).collect();
         assert_eq!(written, cases.map(|(id, _, host)| at(host, id)));
     }

@@ -6,7 +6,7 @@ use super::change::Change;
 use super::draft::Draft;
 use super::overrides::Written;
 use super::pnpm::Holds;
-use super::published::Releases;
+use super::published::{Releases, without_added_addresses};
 use super::ranges::Raised;
 use super::{Refusal, bun, npm, pnpm, yarn};
 
@@ -41,9 +41,13 @@ impl Inputs<'_> {
     pub(super) fn tidy(&self, seed: &str, written: &str, holds: &Holds) -> Result<String, Refusal> {
         match self.change.before.format {
             Format::Npm(_) => npm::tidy(self, seed, written),
-            Format::Pnpm(major, _) => Ok(pnpm::tidy(self, written, major, holds)),
+            Format::Pnpm(major, _) => {
+                let tidied = pnpm::tidy(self, written, major, holds);
+                Ok(without_added_addresses(tidied, seed, self.releases))
+            }
             Format::YarnClassic => Ok(yarn::tidy(seed, written)),
-            Format::YarnBerry(_) | Format::Bun(_) => Ok(written.to_owned()),
+            Format::YarnBerry(_) => Ok(written.to_owned()),
+            Format::Bun(_) => bun::tidy(self.file(), seed, written),
         }
     }
 }

@@ -62,10 +62,12 @@ impl Hooks {
 }
 
 fn has_pnpmfile(config: &Config) -> bool {
-    let has_line = |file, start| {
-        text_or_empty(&config.root.join(file)).lines().any(|line| line.starts_with(start))
+    let has_one = |folder: &str| {
+        let folder = config.root.join(folder);
+        let lockfile = text_or_empty(&folder.join("pnpm-lock.yaml"));
+        [".pnpmfile.cjs", ".pnpmfile.mjs"].iter().any(|file| folder.join(file).exists())
+            || lockfile.lines().any(|line| line.starts_with("pnpmfileChecksum:"))
     };
-    [".pnpmfile.cjs", ".pnpmfile.mjs"].iter().any(|file| config.root.join(file).exists())
+    config.separate_members.keys().map(|folder| &**folder).chain([""]).any(has_one)
         || config.settings.npmrc.iter().any(|(key, _)| key == "pnpmfile")
-        || has_line("pnpm-lock.yaml", "pnpmfileChecksum:")
 }

@@ -91,10 +91,10 @@ impl PackageManager {
         let end_of_flags = args.iter().position(|arg| arg == "--").unwrap_or(args.len());
         args.splice(end_of_flags..end_of_flags, switches.args);
 
-        let mut overlay = self.overlay(&session.copy)?;
+        let mut overlays = self.overlay(&session.copy)?;
         let confinement = Confinement::default().writable([self.cache.path()]).network(network);
         let mut ran = session.run(shown, &session.program(), &args, confinement).await?;
-        overlay.lift()?;
+        overlays.iter_mut().try_for_each(Overlay::lift)?;
         // A reader knows the project's files by their own paths, not by the copy's.
         ran.log = ran.log.replace(&*session.copy.to_string_lossy(), ".");
         let ran = self.judge(ran)?;
@@ -149,7 +149,7 @@ impl PackageManager {
     }
 
     /// Puts inert configuration in place of the copy's, which scripts may have rewritten.
-    fn overlay<'a>(&self, copy: &'a Path) -> io::Result<Overlay<'a>> {
+    fn overlay(&self, copy: &Path) -> io::Result<Vec<Overlay>> {
         let settings = &self.config.settings;
         let mut overlay = Overlay::new(copy);
         overlay.hide(".git")?;
@@ -186,7 +186,16 @@ impl PackageManager {
                 }
             }
         }
-        Ok(overlay)
+        let mut overlays = vec![overlay];
+        for (member, settings) in &self.config.separate_members {
+            let folder = fs_err::canonicalize(copy.join(&**member)).ok();
+            if let Some(folder) = folder.filter(|folder| folder.starts_with(copy)) {
+                let mut overlay = Overlay::new(&folder);
+                overlay.replace(".npmrc", &rc_files::npmrc(settings))?;
+                overlays.push(overlay);
+            }
+        }
+        Ok(overlays)
     }
 }
 

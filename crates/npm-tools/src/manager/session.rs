@@ -36,6 +36,12 @@ impl<'a> Session<'a> {
         session.link_programs()?;
         session.write_home(sources)?;
         session.blank_missing_variables();
+        if !manager.config.separate_members.is_empty() {
+            // The setting may be the user's own, or in a file that this pnpm does not read.
+            for name in ["npm", "pnpm"].map(|it| format!("{it}_config_shared_workspace_lockfile")) {
+                session.environment.insert(name, "false".to_owned());
+            }
+        }
         Ok(session)
     }
 

@@ -17,7 +17,7 @@ use crate::{Config, Error, Host, Node, Registry, Wanted};
 /// Fixed choices, so that two machines write the same lockfile. The first that suits is taken.
 fn preferred(family: Family) -> &'static [&'static str] {
     match family {
-        Family::Npm => &["11.19.1", "10.9.11"],
+        Family::Npm => &["11.19.1", "10.9.11", "12.2.3"],
         Family::Pnpm => &["9.15.9", "10.34.10", "12.30.1", "8.15.9", "7.33.7", "6.35.1"],
         Family::YarnClassic => &["1.22.22"],
         Family::Berry => &["4.18.1", "4.14.1", "4.13.0", "3.8.7", "3.1.1", "3.0.2"],

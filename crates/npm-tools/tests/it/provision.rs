@@ -18,7 +18,11 @@ fn pnpm(version: &str) -> Package {
 
 fn world(registry: &Registry, root: &Package, lockfile: &str) -> World {
     let name = if lockfile.contains("__metadata") { "yarn.lock" } else { "pnpm-lock.yaml" };
-    let mut world = World::new(Tool::Npm, registry, &root.clone().file(name, lockfile));
+    world_with(registry, &root.clone().file(name, lockfile))
+}
+
+fn world_with(registry: &Registry, root: &Package) -> World {
+    let mut world = World::new(Tool::Npm, registry, root);
     // Node alone is on the path, whatever else this machine has.
     let node = std::process::Command::new("node").args(["-p", "process.execPath"]).output();
     let node = String::from_utf8(node.unwrap().stdout).unwrap();
@@ -68,6 +72,37 @@ async fn the_version_comes_from_the_pin_or_else_from_the_files() {
     }
     let too_new = world(&registry, &pinned("pnpm@10.3.0"), PNPM_9).try_manager().await;
     assert!(matches!(too_new, Err(Error::NoManager { .. })));
+}
+
+#[tokio::test]
+async fn the_manager_is_one_that_can_read_what_the_project_uses() {
+    const NPM: &str = r#"{"lockfileVersion": 3, "packages": {"": {}}}"#;
+    let npm = |version| manager(&format!("npm@{version}"), "bin/npm-cli.js");
+    let registry = Registry::start(["9.15.9", "10.8.0", "10.34.10"].map(pnpm));
+    registry.publish(["10.9.11", "11.19.1", "12.2.3"].map(npm));
+    let app = || package("app@1.0.0");
+    let jsr = "lockfileVersion: '9.0'
+importers:
+  .:
+    dependencies:
+      '@a/b':
+        specifier: jsr:^1.0.0
+        version: '@jsr/a__b@1.0.0'
+packages:
+  '@jsr/a__b@1.0.0': {}
+snapshots:
+  '@jsr/a__b@1.0.0': {}
+";
+    let only_10 = json!({ "packageManager": { "name": "npm", "version": "^10" } });
+    for (root, file, lockfile, expected) in [
+        (app().dep("@a/b@jsr:^1.0.0"), "pnpm-lock.yaml", jsr, "10.34.10"),
+        (app(), "package-lock.json", &NPM.replace('3', "4"), "12.2.3"),
+        (app().field("packageManager", "npm@12.2.3"), "npm-shrinkwrap.json", NPM, "11.19.1"),
+        (app().field("devEngines", only_10), "package-lock.json", NPM, "10.9.11"),
+    ] {
+        let world = world_with(&registry, &root.file(file, lockfile));
+        assert_eq!(world.manager().await.version().to_string(), expected, "{lockfile}");
+    }
 }
 
 #[tokio::test]

@@ -2,11 +2,11 @@
 //!
 //! No project code runs here, so nothing but the manager can add to a patch.
 
-use std::path::Path;
-
 use model::{FindingKey, Move};
 use npm_graph::{Blueprint, Project};
-use npm_planner::{Draft, Rescan, check_formatting, check_lockfile, draft, rescan};
+use npm_planner::{
+    Draft, Rescan, check_addresses, check_formatting, check_lockfile, draft, rescan,
+};
 use npm_tools::{LockError, Locker};
 use report::{Phase, Sighting};
 use worktree::{Changes, RelativePath};
@@ -64,7 +64,10 @@ impl Workbench {
             let FindingKey { package, advisory } = &finding.key;
             return Ok(Err(Refused::because(format_args!("it locked {package} with {advisory}"))));
         }
-        let violations = self.ask(|world| check_lockfile(world, &blueprint, &after)).await?;
+        let mut violations = self.ask(|world| check_lockfile(world, &blueprint, &after)).await?;
+        let registry = self.registry().await?;
+        let configured = |name: &_| registry.url_of(name).as_str();
+        violations.extend(check_addresses(&before.graph, &after.graph, configured));
         if let Some(violation) = violations.first() {
             return Ok(Err(Refused::because(violation)));
         }
@@ -125,6 +128,6 @@ impl Workbench {
     /// Other files in a patch, such as Yarn's loader and cache, are generated whole.
     fn is_edited_in_place(&self, path: &RelativePath) -> bool {
         let path = path.as_path();
-        path == Path::new(self.project.lockfile) || path.ends_with("package.json")
+        path.ends_with(self.project.lockfile) || path.ends_with("package.json")
     }
 }

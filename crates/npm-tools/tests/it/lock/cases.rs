@@ -176,7 +176,7 @@ for_managers!(pruning_an_override_moves_nothing);
 async fn pruning_an_override_moves_nothing(tool: Tool) {
     let pin = json!({ "leaf": "1.0.0" });
     let project = TempProject::new(&match tool {
-        Tool::Npm => app().field("overrides", json!({ "top": pin })),
+        Tool::Npm | Tool::Npm12 => app().field("overrides", json!({ "top": pin })),
         Tool::Pnpm8 | Tool::Pnpm9 | Tool::Pnpm10 => {
             app().field("pnpm", json!({ "overrides": pin }))
         }

@@ -161,7 +161,7 @@ pub(super) fn raised(text: &str) -> String {
 pub(super) fn added_override(tool: Tool) -> (&'static str, &'static str) {
     let added = match tool {
         Tool::Pnpm12 => return ("pnpm-workspace.yaml", "overrides:\n  pinner>pinned: ~1.0.2\n"),
-        Tool::Npm => {
+        Tool::Npm | Tool::Npm12 => {
             ",\n  \"overrides\": {\n    \"pinner\": {\n      \"pinned\": \"~1.0.2\"\n    }\n  }"
         }
         Tool::Pnpm8 | Tool::Pnpm9 | Tool::Pnpm10 => {
