@@ -8,6 +8,7 @@ mod builder;
 mod catalog;
 mod error;
 mod files;
+mod folders;
 mod glob;
 mod graph;
 mod limits;

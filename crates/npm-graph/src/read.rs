@@ -4,6 +4,7 @@ use model::{PackageId, PackageName};
 
 use crate::builder::Builder;
 use crate::files::{self, Files};
+use crate::folders;
 use crate::manifest;
 use crate::members::{self, Manifests};
 use crate::readers::Lockfile;
@@ -98,6 +99,7 @@ fn load(
         let sealed = std::mem::take(&mut builder.sealed).into_iter().collect();
         let (mut graph, gaps) = builder.finish(!manifests.are_absent());
         patches::mark(files, &mut graph)?;
+        folders::fill_specs(files, &mut graph);
         let workspaces = (manifests.by_folder.iter())
             .map(|(folder, manifest)| (folder.clone(), manifest::summary(manifest)))
             .collect();

@@ -75,6 +75,11 @@ impl Stage {
                 self.publish("moving", |it| it.dep("leaf@^1.0.0"));
                 self.declare(place, "moving@latest");
             }
+            Route::UnderFolder => {
+                let own = json!({ "name": "app-part", "version": "1.0.0", "dependencies": { "leaf": "^1.0.0" } });
+                self.append("local/package.json", &own.to_string());
+                self.declare(Place::Prod(0), "app-part@file:local");
+            }
             Route::UnderPatch => self.patched(place, "mended", |it| it.dep("leaf@^1.0.0")),
         }
     }

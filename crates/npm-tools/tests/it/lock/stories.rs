@@ -72,6 +72,11 @@ async fn an_injected_member_is_fixed_like_any_other() {
     check(&[Pnpm12], (Route::Pin, Prod(1)), &[(Extra::Injected, Prod(0))]).await;
 }
 
+#[tokio::test]
+async fn what_a_folder_asks_for_is_moved_within_its_range() {
+    check(&[Pnpm8, Pnpm12], (Route::UnderFolder, Prod(0)), &[]).await;
+}
+
 /// `SplitMix64`, which no dependency's update can change.
 struct Dice(u64);
 

@@ -28,6 +28,8 @@ pub(super) enum Route {
     Override,
     UnderTag,
     UnderPatch,
+    /// Asked for by a `file:` folder of the root's.
+    UnderFolder,
 }
 
 /// Something else that the project has, and that a fix must leave alone.
