@@ -34,6 +34,7 @@ fn shrinkwrapping(id: &str, leaf: &str) -> Package {
 fn a_bundled_flaw_is_left_and_its_holder_named_under_every_linker() {
     for (tool, settings) in [
         (Tool::Yarn1, None),
+        (Tool::Berry, None),
         (Tool::Pnpm12, None),
         (Tool::Pnpm12, Some("nodeLinker: hoisted\n")),
         (Tool::Bun, None),
@@ -48,6 +49,14 @@ fn a_bundled_flaw_is_left_and_its_holder_named_under_every_linker() {
         assert_eq!(remaining(&run), ["leaf bundled"], "{tool:?}");
         assert!(run["remaining"][0]["detail"].as_str().unwrap().contains("mid@1.0.0"), "{run:#}");
         assert_eq!((&run["reason"], &run["not_checked"]), (&json!("findings_remain"), &json!([])));
+    }
+}
+
+#[test]
+fn a_scan_lists_the_bundles_that_its_lockfile_hides() {
+    let world = World::new(Tool::Pnpm12, story(bundling("mid@1.0.0", "leaf@1.0.0"), []));
+    for command in ["scan", "fix"] {
+        assert_eq!(rows(&world.json(&[command], 0)["not_checked"], &["package"]), ["leaf"]);
     }
 }
 

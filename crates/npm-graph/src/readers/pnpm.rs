@@ -8,7 +8,7 @@ use crate::builder::{Builder, Details, Handle};
 use crate::files::follow;
 use crate::spec::split_descriptor;
 use crate::syntax::{Entry, Flaw, Value};
-use crate::{EdgeKind, NodeId, manifest};
+use crate::{EdgeKind, NodeId, Sealed, manifest};
 
 pub(super) fn read(
     preamble: &[Value<'_>],
@@ -195,6 +195,12 @@ fn add_package(entry: &Entry<'_>, major: u32, builder: &mut Builder) -> Result<H
         Some(version) => NodeId::Registry(builder.release(name, version, entry.line)?),
         None => builder.foreign(package.get("name").text().unwrap_or(name), origin),
     };
+    let bundled = package.get("bundledDependencies");
+    if let Some(release) = id.package().filter(|_| bundled.is_true() || !bundled.items().is_empty())
+    {
+        let names = bundled.items().iter().filter_map(|name| name.text()?.parse().ok());
+        builder.sealed.insert(Sealed::Bundle(release.clone(), names.collect()));
+    }
     let integrity = resolution.get("integrity").text();
     let patched = package.get("patched").is_true() || suffix.starts_with("(patch_hash=");
     Ok(builder.add(id, Details { line: entry.line, resolved, integrity, patched }))

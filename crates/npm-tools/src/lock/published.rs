@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use model::{PackageId, PackageName};
 use npm_graph::Graph;
 use url::Url;
@@ -30,12 +29,7 @@ pub(super) fn installed(release: &Manifest) -> BTreeMap<&String, &String> {
 
 /// Its hash. Older releases have only a SHA-1.
 pub(super) fn integrity(release: &Manifest) -> Option<String> {
-    release.dist.integrity.clone().or_else(|| {
-        let hex = release.dist.shasum.as_deref()?;
-        let byte = |at| u8::from_str_radix(hex.get(at..at + 2)?, 16).ok();
-        let bytes: Vec<_> = (0..hex.len()).step_by(2).map(byte).collect::<Option<_>>()?;
-        Some(format!("sha1-{}", BASE64_STANDARD.encode(bytes)))
-    })
+    release.dist.hashes()
 }
 
 pub(super) fn bins(release: &Manifest) -> Option<Value> {

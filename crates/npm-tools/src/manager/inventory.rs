@@ -1,7 +1,7 @@
 //! Lists what a download really put in a copy, whatever the lockfile says.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::{self};
+use std::io::{self, Read as _};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -15,6 +15,7 @@ use crate::{Error, files};
 const MODULES: &str = "node_modules";
 const MANIFEST: &str = "package.json";
 const PNP_FILES: [&str; 3] = [".pnp.cjs", ".pnp.data.json", ".pnp.js"];
+const LARGEST_MANIFEST: u64 = 16 << 20;
 
 /// A package's place in the PnP data of Berry, pnpm or Yarn 1.
 static PNP_LOCATION: LazyLock<Regex> = LazyLock::new(|| {
@@ -45,7 +46,10 @@ impl PackageManager {
         for file in PNP_FILES {
             let data = files::text_or_empty(&copy.join(file));
             for location in PNP_LOCATION.captures_iter(&data) {
-                walk.package(&copy.join(&location[1]))?;
+                match location[1].split_once(".zip/") {
+                    Some((archive, _)) => walk.archive(&copy.join(format!("{archive}.zip")))?,
+                    None => walk.package(&copy.join(&location[1]))?,
+                }
             }
         }
         while let Some(modules) = walk.pending.pop() {
@@ -107,6 +111,31 @@ impl Walk<'_> {
         self.packages.extend(manifest.and_then(|it| identify(&it)).map(|it| (folder, it)));
         Ok(())
     }
+
+    /// Reads one of Berry's archives, which holds a package under `node_modules`.
+    fn archive(&mut self, file: &Path) -> io::Result<()> {
+        let Some(file) = self.enter(file) else { return Ok(()) };
+        let mut archive = zip::ZipArchive::new(io::BufReader::new(fs_err::File::open(&file)?))?;
+        for index in 0..archive.len() {
+            let name = archive.name_for_index(index).transpose()?.unwrap_or_default().into_owned();
+            let Some(folder) = name.strip_suffix(MANIFEST).filter(|it| is_package_folder(it))
+            else {
+                continue;
+            };
+            let mut manifest = Vec::new();
+            archive.by_index(index)?.take(LARGEST_MANIFEST).read_to_end(&mut manifest)?;
+            self.packages.extend(identify(&manifest).map(|package| (file.join(folder), package)));
+        }
+        Ok(())
+    }
+}
+
+/// Whether `path` is `node_modules/NAME/`, once or more. Others hold a package's own fixtures.
+fn is_package_folder(path: &str) -> bool {
+    static NESTED: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new("^(?:node_modules/(?:@[^/]+/)?[^/]+/)+$").expect("the pattern is a constant")
+    });
+    NESTED.is_match(path)
 }
 
 fn identify(manifest: &[u8]) -> Option<PackageId> {

@@ -97,7 +97,7 @@ impl PackageManager {
         overlays.iter_mut().try_for_each(Overlay::lift)?;
         // A reader knows the project's files by their own paths, not by the copy's.
         ran.log = ran.log.replace(&*session.copy.to_string_lossy(), ".");
-        let ran = self.judge(ran)?;
+        let ran = self.judge(ran).map_err(|error| self.sources.explain(error))?;
         self.hooks.check_after(&ran)?;
         Ok(ran)
     }

@@ -104,17 +104,17 @@ fn seals(cache: &Path) -> Vec<Option<Seal>> {
 }
 
 fn stamp(folder: &Path) -> io::Result<String> {
-    digest(folder, |path| {
+    hash_files(folder, |path| {
         let file = fs_err::metadata(path)?;
         Ok(format!("{} {} {}", file.len(), file.mtime(), file.mtime_nsec()).into_bytes())
     })
 }
 
 fn contents(folder: &Path) -> io::Result<String> {
-    digest(folder, |path| fs_err::read(path))
+    hash_files(folder, |path| fs_err::read(path))
 }
 
-fn digest(folder: &Path, describe: impl Fn(&Path) -> io::Result<Vec<u8>>) -> io::Result<String> {
+fn hash_files(folder: &Path, describe: impl Fn(&Path) -> io::Result<Vec<u8>>) -> io::Result<String> {
     let mut parts = Vec::new();
     for entry in WalkDir::new(folder).sort_by_file_name() {
         let entry = entry?;

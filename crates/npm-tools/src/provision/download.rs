@@ -4,12 +4,9 @@ use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use flate2::read::GzDecoder;
 use model::{PackageId, PackageName, Version};
 use npm_graph::{Format, Packument};
-use sha2::{Digest, Sha512};
 
 use super::{Family, Program};
 use crate::{Config, Error, Host, Node, Registry, Wanted};
@@ -125,9 +122,6 @@ impl Shelf {
     async fn install(&self, registry: &Registry) -> Result<(), Error> {
         let dist = registry.manifest(&self.package).await?.dist;
         let url = dist.tarball.parse().map_err(|_| self.bad("has no valid address"))?;
-        let mut hashes = dist.integrity.as_deref().unwrap_or_default().split_whitespace();
-        let expected = hashes.find_map(|hash| hash.strip_prefix("sha512-"));
-        let expected = expected.ok_or_else(|| self.bad("has no SHA-512 to be checked against"))?;
 
         let shelves = self.folder.with_file_name("");
         fs_err::create_dir_all(&shelves)?;
@@ -135,7 +129,7 @@ impl Shelf {
         let tarball = staging.path().join("package.tgz");
         registry.download(&self.package.name, url, &tarball).await?;
         let bytes = fs_err::read(tarball)?;
-        if STANDARD.encode(Sha512::digest(&bytes)) != expected {
+        if !dist.matches(&bytes).ok_or_else(|| self.bad("has no hash to be checked against"))? {
             return Err(self.bad("does not match its integrity hash"));
         }
         let unpacked = unpack(&bytes, &staging.path().join("unpacked"))?;

@@ -42,6 +42,7 @@ pub(super) fn wanted(config: &Config, project: &Project) -> Wanted {
                     .iter()
                     .filter(|(key, _)| settings.lines().any(|line| line.starts_with(key)));
                 ranges.extend(used.map(|(_, since)| range(since)));
+                ranges.extend(has_registries_by_address(&settings).then(|| range(">=11.23")));
             }
         }
         _ => {}
@@ -91,6 +92,13 @@ fn features(format: Format) -> &'static [(&'static str, &'static str)] {
 /// Keys of `pnpm-workspace.yaml` that an older pnpm passes over, and the versions that read them.
 const PNPM_SETTINGS: [(&str, &str); 2] =
     [("allowBuilds:", ">=10.26"), ("namedRegistries:", ">=11.1")];
+
+/// Whether `registries` is keyed by address. An older pnpm would ask the default registry instead.
+fn has_registries_by_address(settings: &str) -> bool {
+    let settings: yaml_serde::Value = yaml_serde::from_str(settings).unwrap_or_default();
+    let mut keys = settings["registries"].as_mapping().into_iter().flat_map(|it| it.keys());
+    keys.any(|key| key.as_str().is_some_and(|key| key.contains("://")))
+}
 
 /// The text of the root's lockfile, and of those that pnpm may keep for each member.
 fn lockfiles(root: &Path, project: &Project) -> String {

@@ -3,11 +3,8 @@
 use std::collections::BTreeMap;
 use std::io::{self, Read as _};
 
-use base64::Engine as _;
-use base64::engine::general_purpose::STANDARD;
 use flate2::read::GzDecoder;
 use model::PackageId;
-use sha2::{Digest as _, Sha512};
 use tokio::task::spawn_blocking;
 
 use super::{MAX_BYTES, Registry, request};
@@ -30,10 +27,7 @@ impl Registry {
         let answer = self.0.client.send(&request(self.0.sources.of(&package.name), url)).await;
         let tarball = answer.and_then(net::Response::success).map_err(failed)?.into_body();
 
-        // Releases before 2017 have no SHA-512.
-        let mut hashes = dist.integrity.as_deref().unwrap_or_default().split_whitespace();
-        let expected = hashes.find_map(|hash| hash.strip_prefix("sha512-"));
-        if expected.is_some_and(|hash| STANDARD.encode(Sha512::digest(&tarball)) != hash) {
+        if dist.matches(&tarball) == Some(false) {
             return Err(bad("does not match its integrity hash"));
         }
         let read = spawn_blocking(move || {

@@ -2,7 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde::{Deserialize, Serialize};
+use sha1::Sha1;
+use sha2::{Digest as _, Sha512};
 
 /// What the registry says about one release, with the old spellings of each field made one.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -79,6 +82,28 @@ pub struct Dist {
     pub integrity: Option<String>,
     /// Its SHA-1, in hex.
     pub shasum: Option<String>,
+}
+
+impl Dist {
+    /// Its Subresource Integrity string. Old releases and some mirrors have only a SHA-1.
+    pub(crate) fn hashes(&self) -> Option<String> {
+        self.integrity.clone().or_else(|| {
+            let hex = self.shasum.as_deref()?;
+            let byte = |at| u8::from_str_radix(hex.get(at..at + 2)?, 16).ok();
+            let bytes: Vec<_> = (0..hex.len()).step_by(2).map(byte).collect::<Option<_>>()?;
+            Some(format!("sha1-{}", BASE64_STANDARD.encode(bytes)))
+        })
+    }
+
+    /// Whether `tarball` has the strongest of its hashes, or `None` if there is none to check.
+    pub(crate) fn matches(&self, tarball: &[u8]) -> Option<bool> {
+        let hashes = self.hashes()?;
+        let of = |kind| hashes.split_whitespace().find_map(|hash| hash.strip_prefix(kind));
+        Some(match of("sha512-") {
+            Some(expected) => BASE64_STANDARD.encode(Sha512::digest(tarball)) == expected,
+            None => BASE64_STANDARD.encode(Sha1::digest(tarball)) == of("sha1-")?,
+        })
+    }
 }
 
 /// `funding`, in the shape that its author chose, which npm's lockfile keeps.

@@ -132,6 +132,22 @@ async fn a_tarball_that_fails_its_hash_is_not_installed() {
 }
 
 #[tokio::test]
+async fn a_mirror_that_serves_only_shasum_is_checked_by_that() {
+    for is_honest in [true, false] {
+        let mirror = Registry::start([pnpm("8.15.9")]);
+        mirror.intercept(move |request, usual| {
+            usual.map_body(|body| match (request.path.contains("/-/"), is_honest) {
+                (true, true) => body.to_vec(),
+                (true, false) => [body, b"\0"].concat(),
+                (false, _) => String::from_utf8_lossy(body).replace("integrity", "x").into(),
+            })
+        });
+        let manager = world(&mirror, &package("app@1.0.0"), PNPM_6).try_manager().await;
+        assert_eq!(manager.is_ok(), is_honest);
+    }
+}
+
+#[tokio::test]
 async fn the_manager_on_the_path_is_used_if_it_fits_and_is_no_shim() {
     let registry = Registry::start([pnpm("8.15.9")]);
     for (installed, expected) in
