@@ -16,7 +16,7 @@ use self::describe::{EXHAUSTIVE, REQUIRED};
 use crate::Root;
 use crate::violation::{self, Violations};
 
-const STABLE: [&str; 3] = ["sut-contract", "plugin-npm", "workflow"];
+const STABLE: [&str; 4] = ["sut-contract", "plugin-npm", "remediation", "workflow"];
 const SNAPSHOT: &str = "golden/api.txt";
 /// Starts the line that lists an item's plain traits, each of which is a fact.
 const TRAITS: &str = "is ";

@@ -24,15 +24,17 @@ pub(crate) enum Row {
     Integrity,
     Workflow,
     Services,
+    Remediation,
     Npm,
     TaskClasses,
     Hosts,
 }
 
-const NAMES: [(&str, Layer); 14] = [
+const NAMES: [(&str, Layer); 15] = [
     ("hosts", Layer::Row(Row::Hosts)),
     ("task classes", Layer::Row(Row::TaskClasses)),
     ("npm", Layer::Row(Row::Npm)),
+    ("remediation", Layer::Row(Row::Remediation)),
     ("services", Layer::Row(Row::Services)),
     ("workflow", Layer::Row(Row::Workflow)),
     ("integrity", Layer::Row(Row::Integrity)),
@@ -66,6 +68,7 @@ impl Row {
     pub(crate) fn orders(self, from: &str, to: &str) -> bool {
         // The crates that the rest of the row builds on, each on those after it.
         let foundations: &[&str] = match self {
+            Self::Hosts => &["lockmend"],
             Self::Npm => &["npm-planner", "npm-graph"],
             Self::Services => &["worktree", "net"],
             Self::Storage => &["checkpoints"],

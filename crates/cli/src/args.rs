@@ -2,19 +2,20 @@
 
 mod groups;
 mod model;
-mod values;
+pub mod values;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
-use npm_graph::Manager;
-use plugin_npm::Permission;
+use clap::builder::{PossibleValuesParser, TypedValueParser as _};
+use clap::{Arg, Args, CommandFactory as _, Parser, Subcommand, ValueEnum};
+use remediation::{ManagerName, Permission, Registered};
 use url::Url;
 
-pub(crate) use self::groups::{DeliveryArgs, FilterArgs, PolicyArgs, ProjectArgs};
-use self::model::ModelArgs;
+pub(crate) use self::groups::{DeliveryArgs, PolicyArgs, ProjectArgs};
+pub use self::groups::{FilterArgs, LimitArgs};
+pub use self::model::ModelArgs;
 use crate::pull_request::PullRequestArgs;
 
 /// Removes known vulnerabilities from a JavaScript project, with the smallest change that passes
@@ -42,6 +43,23 @@ pub(crate) struct Cli {
     pub(crate) command: Command,
     #[command(flatten)]
     pub(crate) global: Global,
+}
+
+impl Cli {
+    /// The command line, in which `--manager` takes the managers of `plugins`.
+    pub(crate) fn command_for(plugins: &[Registered]) -> clap::Command {
+        fn complete(command: clap::Command, plugins: &[Registered]) -> clap::Command {
+            let names = || PossibleValuesParser::new(plugins.iter().flat_map(Registered::managers));
+            let with_names = |arg: Arg| match arg.get_long() {
+                Some("manager") => {
+                    arg.value_parser(names().try_map(|it| it.parse::<ManagerName>()))
+                }
+                _ => arg,
+            };
+            command.mut_args(with_names).mut_subcommands(|it| complete(it, plugins))
+        }
+        complete(Self::command(), plugins)
+    }
 }
 
 #[derive(Debug, Args)]
@@ -189,8 +207,8 @@ pub(crate) struct BatchArgs {
     #[arg(long)]
     pub(crate) restart: bool,
     /// Whose lockfile counts; a repository that lacks it fails
-    #[arg(long, value_name = "NAME", value_parser = values::manager())]
-    pub(crate) manager: Option<Manager>,
+    #[arg(long, value_name = "NAME")]
+    pub(crate) manager: Option<ManagerName>,
     #[command(flatten)]
     pub(crate) filter: FilterArgs,
     /// Plan, then pause; `approve` carries a plan out
@@ -240,24 +258,27 @@ pub(crate) struct RunArg {
 }
 
 #[derive(Debug, Args)]
-pub(crate) struct AnswerArgs {
+pub struct AnswerArgs {
     /// The run, or a prefix of its id
-    pub(crate) run: String,
+    pub run: String,
     /// Answer only the pause that has this token, as `show --format json` gives it
     #[arg(long)]
-    pub(crate) token: Option<String>,
+    pub token: Option<String>,
     /// Why, for the record
     #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
-    pub(crate) note: String,
+    pub note: String,
 }
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum AdvisoriesCommand {
-    /// Download OSV's npm advisories, or what changed since last time, for --offline
+    /// Download OSV's advisories, or what changed since last time, for --offline
     Sync {
-        /// The folder of OSV's export that holds npm's all.zip
+        /// The folder of OSV's export that holds the ecosystem's all.zip [default: OSV's own]
         #[arg(long, value_name = "URL", env = "LOCKMEND_OSV_EXPORT_URL", hide_env_values = true)]
-        #[arg(default_value = advisories::OSV_EXPORT_URL, value_parser = values::address)]
-        export_url: Url,
+        #[arg(value_parser = values::address)]
+        export_url: Option<Url>,
+        /// Whose ecosystem to download [default: the first]
+        #[arg(long, value_name = "NAME")]
+        manager: Option<ManagerName>,
     },
 }

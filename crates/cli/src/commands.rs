@@ -8,7 +8,7 @@ mod manual;
 mod runs;
 
 use clap::ValueEnum as _;
-use plugin_npm::Mender;
+use remediation::{Registered, Remediator};
 use report::{json, markdown, text};
 
 use crate::args::{AdvisoriesCommand, Cli, Command, Format};
@@ -20,12 +20,16 @@ use crate::setup;
 
 /// What every command works with.
 struct Context<'a> {
-    mender: Mender,
+    remediator: Remediator,
     console: &'a Console,
     format: Format,
 }
 
-pub(crate) async fn run(cli: Cli, console: &Console) -> Result<Exit, Error> {
+pub(crate) async fn run(
+    cli: Cli,
+    plugins: &[Registered],
+    console: &Console,
+) -> Result<Exit, Error> {
     let Cli { command, global } = cli;
     check_format(&command, global.format)?;
     let start = match &command {
@@ -34,8 +38,8 @@ pub(crate) async fn run(cli: Cli, console: &Console) -> Result<Exit, Error> {
         Command::Overrides(args) => Some(&args.start),
         _ => None,
     };
-    let mender = setup::mender(&global, start, console)?;
-    let context = &Context { mender, console, format: global.format };
+    let remediator = setup::remediator(&global, start, plugins, console)?;
+    let context = &Context { remediator, console, format: global.format };
     match command {
         Command::Scan(args) => inspect::scan(context, &args).await,
         Command::Why(args) => inspect::why(context, &args).await,
@@ -53,12 +57,14 @@ pub(crate) async fn run(cli: Cli, console: &Console) -> Result<Exit, Error> {
             runs::approve(context, answer, &allow, &pull_request).await
         }
         Command::Reject(answer) => runs::reject(context, answer).await,
-        Command::Advisories(AdvisoriesCommand::Sync { export_url }) => {
-            housekeeping::sync(context, &export_url).await
+        Command::Advisories(AdvisoriesCommand::Sync { export_url, manager }) => {
+            housekeeping::sync(context, export_url.as_ref(), manager.as_ref()).await
         }
         Command::Clean { older_than } => housekeeping::clean(context, older_than).await,
-        Command::Completions { shell } => manual::completions(console, shell),
-        Command::Man => manual::man(console),
+        Command::Completions { shell } => {
+            manual::completions(console, Cli::command_for(plugins), shell)
+        }
+        Command::Man => manual::man(console, &Cli::command_for(plugins)),
     }
 }
 
@@ -94,15 +100,6 @@ impl Context<'_> {
     fn print_run(&self, run: &report::Run) -> Result<(), Error> {
         match self.format {
             Format::Markdown => Ok(self.console.print_data(markdown::full(run).as_bytes())?),
-            Format::Openvex => {
-                let document = report::openvex(run).ok_or_else(|| {
-                    Error::usage(
-                        "this run has no findings, and an OpenVEX document needs at least one",
-                        "Use `--format json` or `--format markdown`.",
-                    )
-                })?;
-                Ok(self.console.print_data(document.as_bytes())?)
-            }
             _ => self.print(|| text::run(run), || json::run(run)),
         }
     }
@@ -110,16 +107,16 @@ impl Context<'_> {
     /// Prints a run that came to rest, whether or not its patch could be delivered, and proposes it.
     async fn conclude(
         &self,
-        ended: Result<report::Run, plugin_npm::Error>,
+        ended: Result<report::Run, remediation::Error>,
         proposal: Option<Proposal>,
     ) -> Result<Exit, Error> {
-        if let Err(plugin_npm::Error::Undelivered { run, .. }) = &ended {
+        if let Err(remediation::Error::Undelivered { run, .. }) = &ended {
             self.print_run(run)?;
         }
         let run = ended?;
         self.print_run(&run)?;
         if let Some(proposal) = proposal {
-            let news = pull_request::news(proposal.publish(self.console, &run).await?);
+            let news = pull_request::news(proposal.publish(&run).await?);
             match self.format {
                 Format::Text => self.console.print(&format!("{news}\n"))?,
                 _ => self.console.tell(&news),

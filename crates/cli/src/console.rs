@@ -7,11 +7,10 @@ use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressStyle};
-use plugin_npm::Activity;
+use remediation::Activity;
 use vocab::{Hint as _, RunId, plain_line};
 
-use crate::args::Global;
-use crate::error::Error;
+use crate::error::{Error, one_line};
 use crate::exit::Exit;
 
 const ERROR: Style = AnsiColor::Red.on_default().bold();
@@ -42,8 +41,8 @@ enum Progress {
 }
 
 impl Console {
-    pub(crate) fn new(global: &Global) -> Self {
-        let progress = match (global.quiet, global.verbose) {
+    pub(crate) fn new(quiet: bool, verbose: bool) -> Self {
+        let progress = match (quiet, verbose) {
             (true, _) => Progress::Hidden,
             (_, true) => Progress::LinesAndLogs,
             _ if io::stderr().is_terminal() => Progress::Spinner,
@@ -122,7 +121,7 @@ impl Console {
     /// Reports `error`, and returns the exit code that is true of it.
     pub(crate) fn fail(&self, error: &Error) -> Exit {
         self.stop_spinner();
-        note(&format!("{ERROR}error:{ERROR:#} {}", error.message()));
+        note(&format!("{ERROR}error:{ERROR:#} {}", one_line(error)));
         if let Some(hint) = error.hint() {
             note(&format!("{HINT}hint:{HINT:#} {}", plain_line(&hint)));
         }

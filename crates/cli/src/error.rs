@@ -1,6 +1,5 @@
 //! What ends a command early.
 
-use std::error::Error as _;
 use std::io;
 
 use vocab::{Hint, plain_line, redact};
@@ -8,9 +7,9 @@ use vocab::{Hint, plain_line, redact};
 use crate::exit::Exit;
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Error {
+pub enum Error {
     #[error(transparent)]
-    Plugin(#[from] plugin_npm::Error),
+    Plugin(#[from] remediation::Error),
     #[error(transparent)]
     Forge(#[from] forge::Error),
     #[error(transparent)]
@@ -26,23 +25,10 @@ impl Error {
         Self::Usage { problem: problem.into(), remedy }
     }
 
-    /// It and its causes, as one line that is fit to print.
-    pub(crate) fn message(&self) -> String {
-        let causes = std::iter::successors(self.source(), |&cause| cause.source());
-        let mut message = self.to_string();
-        for cause in causes.map(ToString::to_string) {
-            // Some errors quote their cause and name it as their source too.
-            if !message.ends_with(&cause) {
-                message = format!("{message}: {cause}");
-            }
-        }
-        plain_line(&redact(&message))
-    }
-
     pub(crate) fn exit(&self) -> Exit {
         match self {
             Self::Plugin(error) if error.is_integrity_failure() => Exit::Failed,
-            Self::Plugin(plugin_npm::Error::Undelivered { .. }) => Exit::FindingsRemain,
+            Self::Plugin(remediation::Error::Undelivered { .. }) => Exit::FindingsRemain,
             _ => Exit::Unusable,
         }
     }
@@ -57,4 +43,17 @@ impl Hint for Error {
             Self::Usage { remedy, .. } => Some((*remedy).to_owned()),
         }
     }
+}
+
+/// An error and its causes, as one line that is fit to print.
+pub fn one_line(error: &dyn std::error::Error) -> String {
+    let causes = std::iter::successors(error.source(), |&cause| cause.source());
+    let mut message = error.to_string();
+    for cause in causes.map(ToString::to_string) {
+        // Some errors quote their cause and name it as their source too.
+        if !message.contains(&cause) {
+            message = format!("{message}: {cause}");
+        }
+    }
+    plain_line(&redact(&message))
 }

@@ -4,8 +4,9 @@ use std::process::ExitCode;
 
 use report::{Run, RunState};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Exit {
+/// Of several repositories, the greatest counts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Exit {
     /// No findings are left, or the command did its job.
     Done = 0,
     /// Findings remain, or the run awaits review.

@@ -1,11 +1,10 @@
 //! `--pr`: proposes a run's branch on GitHub.
 
-use std::env;
 use std::path::Path;
 
 use clap::Args;
 use forge::{Action, Forge, PullRequest, Settings};
-use plugin_npm::{Delivery, FixRequest, Mender};
+use remediation::{Delivery, FixRequest, Remediator};
 use report::{Receipt, Run, RunState, markdown};
 use vocab::{RunId, Secret};
 
@@ -14,25 +13,28 @@ use crate::error::Error;
 
 const TOKEN_VARIABLES: [&str; 2] = ["GITHUB_TOKEN", "GH_TOKEN"];
 
-#[derive(Debug, Args)]
+#[derive(Debug, Default, Args)]
 #[command(next_help_heading = "Pull request")]
-pub(crate) struct PullRequestArgs {
+pub struct PullRequestArgs {
     #[arg(long, help = "Push the branch, and open or update its pull request; needs GITHUB_TOKEN")]
     pr: bool,
     /// The branch to merge into [default: the current one, else the remote's default]
     #[arg(long, value_name = "NAME", requires = "pr")]
-    base: Option<String>,
+    pub base: Option<String>,
     /// The git remote to push to [default: origin]
     #[arg(long, value_name = "NAME", requires = "pr")]
     remote: Option<String>,
     /// The address of GitHub's API, for GitHub Enterprise
     // It is parsed only for `--pr`, so that a stray variable breaks nothing else.
     #[arg(long, value_name = "URL", env = "GITHUB_API_URL", hide_env_values = true)]
-    github_url: Option<String>,
+    pub github_url: Option<String>,
 }
 
 /// A pull request that was asked for, and that nothing known stands in the way of.
-pub(crate) struct Proposal(Forge);
+pub struct Proposal {
+    forge: Forge,
+    console: Option<Console>,
+}
 
 impl PullRequestArgs {
     /// Refuses a delivery that could not be proposed.
@@ -40,59 +42,73 @@ impl PullRequestArgs {
         if self.pr { branch(delivery).map(drop) } else { Ok(()) }
     }
 
-    pub(crate) fn base(&self) -> Option<&str> {
-        self.base.as_deref()
-    }
-
     /// For a run that is about to start.
     pub(crate) async fn for_request(
         &self,
-        mender: &Mender,
+        remediator: &Remediator,
         console: &Console,
         request: &FixRequest,
     ) -> Result<Option<Proposal>, Error> {
         if !self.pr {
             return Ok(None);
         }
-        let root = mender.root_of(&request.folder)?;
-        let forge = self.forge(mender, console, &root, &request.delivery).await?;
+        let root = remediator.root_of(&request.folder)?;
+        let proposal = self.shown(remediator, console, &root, &request.delivery).await?;
         console.status("Checking GitHub");
-        forge.check().await?;
-        Ok(Some(Proposal(forge)))
+        proposal.check().await?;
+        Ok(Some(proposal))
     }
 
     /// For a run that is about to continue. Its snapshot is taken, so `HEAD` no longer matters.
     pub(crate) async fn for_run(
         &self,
-        mender: &Mender,
+        remediator: &Remediator,
         console: &Console,
         run: RunId,
     ) -> Result<Option<Proposal>, Error> {
         if !self.pr {
             return Ok(None);
         }
-        let (root, delivery) = mender.destination(run).await?;
-        Ok(Some(Proposal(self.forge(mender, console, &root, &delivery).await?)))
+        let (root, delivery) = remediator.destination(run).await?;
+        self.shown(remediator, console, &root, &delivery).await.map(Some)
     }
 
-    async fn forge(
+    async fn shown(
         &self,
-        mender: &Mender,
+        remediator: &Remediator,
         console: &Console,
         root: &Path,
         delivery: &Delivery,
-    ) -> Result<Forge, Error> {
+    ) -> Result<Proposal, Error> {
         let branch = branch(delivery)?;
         console.resume_with(self.flags());
-        let mut tokens = TOKEN_VARIABLES.into_iter().filter_map(|name| env::var(name).ok());
+        Ok(Proposal {
+            console: Some(console.clone()),
+            ..self.proposal(remediator, root, branch).await?
+        })
+    }
+
+    /// For `branch` of the project at `root`, with the token in the remediator's environment.
+    pub async fn proposal(
+        &self,
+        remediator: &Remediator,
+        root: &Path,
+        branch: &str,
+    ) -> Result<Proposal, Error> {
+        let environment = &remediator.config().environment;
+        let mut tokens = TOKEN_VARIABLES.into_iter().filter_map(|name| environment.get(name));
         let api = self.api().map(str::parse).transpose();
         let mut settings = Settings::default();
         settings.token = tokens.find(|token| !token.trim().is_empty()).map(Secret::new);
         settings.api = api.map_err(|_| forge::Error::BadApi)?;
         settings.remote = self.remote.clone().unwrap_or(settings.remote);
         settings.base.clone_from(&self.base);
-        settings.environment = env::vars_os().collect();
-        Ok(Forge::new(root, branch, settings, mender.client()?).await?)
+        settings.environment =
+            environment.iter().map(|(name, it)| (name.into(), it.into())).collect();
+        Ok(Proposal {
+            forge: Forge::new(root, branch, settings, remediator.client()?).await?,
+            console: None,
+        })
     }
 
     fn api(&self) -> Option<&str> {
@@ -122,23 +138,24 @@ fn branch(delivery: &Delivery) -> Result<&str, Error> {
 }
 
 impl Proposal {
+    /// Refuses, before a run starts, what would stop it from being published.
+    pub async fn check(&self) -> Result<(), Error> {
+        Ok(self.forge.check().await?)
+    }
+
     /// Publishes what `run` has delivered, if that is anything.
-    pub(crate) async fn publish(
-        &self,
-        console: &Console,
-        run: &Run,
-    ) -> Result<Option<PullRequest>, Error> {
+    pub async fn publish(&self, run: &Run) -> Result<Option<PullRequest>, Error> {
         let commit = match &run.receipt {
             Some(Receipt::Branch { commit, .. }) if run.state != RunState::FailedUnrecoverable => {
                 commit
             }
             _ => return Ok(None),
         };
-        console.status("Pushing");
+        self.console.iter().for_each(|console| console.status("Pushing"));
         let report = markdown::report(run);
         // The report's first line repeats the title.
         let body = report.split_once('\n').map_or("", |(_, body)| body.trim_start());
-        Ok(Some(self.0.publish(commit, &markdown::title(run), body).await?))
+        Ok(Some(self.forge.publish(commit, &markdown::title(run), body).await?))
     }
 }
 

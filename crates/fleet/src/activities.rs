@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use lockmend::shared::one_line;
 use plugin_npm::SutConfig;
 use sut_contract::{VulnRemediationResult, VulnRemediationSut as _};
 use tempfile::TempDir;
@@ -14,9 +15,8 @@ use tracing::{info, warn};
 
 use crate::connection::Ledger;
 use crate::fault::Fault;
-use crate::payloads::{CaseOrder, Rest, Turn};
-use crate::workflows::HEARTBEAT_TIMEOUT;
-use crate::{Error, turn};
+use crate::payloads::{CaseOrder, FixInput, HEARTBEAT_TIMEOUT, Outcome};
+use crate::{Error, fixing};
 
 /// An attempt hears of a cancellation only in answer to a heartbeat.
 const LONGEST_SILENCE: Duration = Duration::from_secs(5);
@@ -35,12 +35,12 @@ impl Activities {
     pub(crate) async fn fix(
         self: Arc<Self>,
         ctx: ActivityContext,
-        turn: Turn,
-    ) -> Result<Rest, ActivityError> {
-        self.attend(&ctx, async move |ledger, mut config| {
-            config.policy.allow.extend(&turn.order.terms.allow);
-            let mender = ledger.plugin(config.clone()).build_mender()?;
-            turn::take(mender, &config, &turn).await
+        input: FixInput,
+    ) -> Result<Outcome, ActivityError> {
+        self.supervise(&ctx, async move |ledger, mut config| {
+            config.policy.allow.extend(&input.order.terms.allow);
+            // Whoever can submit a repository must not get at the worker's variables.
+            fixing::run(ledger.remediator(config)?.for_clones(), &input).await
         })
         .await
     }
@@ -51,8 +51,8 @@ impl Activities {
         ctx: ActivityContext,
         order: CaseOrder,
     ) -> Result<VulnRemediationResult, ActivityError> {
-        let result = self.attend(&ctx, async move |ledger, config| {
-            let sut = ledger.plugin(config).build()?;
+        let result = self.supervise(&ctx, async move |ledger, config| {
+            let sut = ledger.sut(config).build()?;
             if sut.digest() != order.digest {
                 warn!("passed on a case that is for another policy, release or set of advisories");
                 return Ok(None);
@@ -68,7 +68,7 @@ impl Activities {
     ///
     /// The folder keeps an attempt that has lost its lease from clearing away the next one's copies.
     /// Nodes block while they plan and copy, so the work also gets a thread of its own.
-    async fn attend<T: Send + 'static>(
+    async fn supervise<T: Send + 'static>(
         &self,
         ctx: &ActivityContext,
         work: impl AsyncFnOnce(Ledger, SutConfig) -> Result<T, Error> + Send + 'static,
@@ -114,7 +114,7 @@ impl Activities {
             }
             Ok(Ok(None)) | Err(_) => Fault::WorkerLost,
             Ok(Err(error)) => {
-                warn!(job, attempt, "{}", error.explained());
+                warn!(job, attempt, "{}", one_line(&error));
                 Fault::of(&error)
             }
         };

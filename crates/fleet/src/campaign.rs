@@ -1,14 +1,22 @@
-//! Starting and finding the workflows of a campaign, and answering their reviews.
+//! Starting, finding and removing the workflows of a campaign, and answering their reviews.
 
 use std::collections::BTreeSet;
+use std::time::{Duration, SystemTime};
 
 use futures::TryStreamExt as _;
+use remediation::Remediator;
 use temporalio_client::errors::{WorkflowInteractionError, WorkflowStartError};
+use temporalio_client::grpc::WorkflowService as _;
+use temporalio_client::tonic::{Code, IntoRequest as _};
 use temporalio_client::{
-    WorkflowIdReusePolicy, WorkflowListOptions, WorkflowSignalOptions, WorkflowStartOptions,
+    NamespacedClient as _, WorkflowIdReusePolicy, WorkflowListOptions, WorkflowSignalOptions,
+    WorkflowStartOptions,
 };
+use temporalio_common::protos::temporal::api::common::v1::WorkflowExecution;
+use temporalio_common::protos::temporal::api::workflowservice::v1::DeleteWorkflowExecutionRequest;
 use ulid::Ulid;
 use vocab::RunId;
+use workflow::{Listing, StateKind};
 
 use crate::payloads::{Answer, Order, Terms};
 use crate::workflows::FixWorkflow;
@@ -85,6 +93,44 @@ impl Fleet {
         let workflows = self.temporal.list_workflows(query, WorkflowListOptions::default());
         let jobs = workflows.try_filter_map(async |workflow| Ok(Job::from_id(workflow.id())));
         jobs.try_collect().await.map_err(Error::temporal)
+    }
+
+    /// Removes and counts the runs that have ended, and that began more than `age` ago.
+    ///
+    /// A run's workflow goes first, since one that outlived its run would look like tampering.
+    pub(crate) async fn remove_ended(
+        &self,
+        remediator: &Remediator,
+        age: Duration,
+    ) -> Result<usize, Error> {
+        let (engine, mut removed) = (remediator.engine(), 0);
+        for Listing { run, summary, .. } in engine.list().await? {
+            let has_ended =
+                summary.is_ok_and(|it| it.finished && it.state != StateKind::AwaitingHumanReview);
+            let began = SystemTime::UNIX_EPOCH + Duration::from_millis(run.timestamp_ms());
+            if !has_ended || began.elapsed().unwrap_or_default() < age {
+                continue;
+            }
+            if let Some(job) = remediator.job_of(run).await?.as_deref().and_then(Job::from_id) {
+                let request = DeleteWorkflowExecutionRequest {
+                    namespace: self.temporal.namespace(),
+                    workflow_execution: Some(WorkflowExecution {
+                        workflow_id: job.id(),
+                        run_id: String::new(),
+                    }),
+                };
+                match self.temporal.clone().delete_workflow_execution(request.into_request()).await
+                {
+                    Err(status) if status.code() != Code::NotFound => {
+                        return Err(Error::temporal(status));
+                    }
+                    _ => {}
+                }
+            }
+            engine.remove(run).await?;
+            removed += 1;
+        }
+        Ok(removed)
     }
 
     /// Hands an answer to the job's workflow, which has a worker commit it.

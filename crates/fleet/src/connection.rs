@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use checkpoints_postgres::PostgresStore;
 use plugin_npm::{Builder, SutConfig};
+use remediation::{Registered, Remediator};
 use temporalio_client::{Client, ClientOptions, Connection, ConnectionOptions};
 use temporalio_common::envconfig::{
     ConfigError, LoadClientConfigProfileOptions, load_client_config_profile,
 };
 use vocab::Digest;
-use workflow::Key;
+use workflow::{Engine, Key};
 
 use crate::Error;
 
@@ -54,12 +55,21 @@ impl Fleet {
                 "Set it to one such as postgres://lockmend@host/lockmend.",
             )
         })?;
-        let store = PostgresStore::connect(database).await;
+        let store = PostgresStore::connect(database)
+            .await
+            .map_err(|error| Error::Postgres(error.into()))?;
         Ok(Self {
-            ledger: Ledger { store: store.map_err(|error| Error::Postgres(error.into()))?, key },
+            ledger: Ledger { store, key, plugins: vec![plugin_npm::plugin()] },
             temporal: temporal(environment).await?,
             task_queue: setting(TASK_QUEUE).unwrap_or("lockmend").to_owned(),
         })
+    }
+
+    /// The same, fixing repositories with these plugins in place of npm's alone.
+    #[must_use]
+    pub fn with_plugins(mut self, plugins: impl IntoIterator<Item = Registered>) -> Self {
+        self.ledger.plugins = plugins.into_iter().collect();
+        self
     }
 }
 
@@ -92,15 +102,22 @@ fn parse_key(hex: &str) -> Option<Key> {
 pub(crate) struct Ledger {
     store: PostgresStore,
     key: Key,
+    plugins: Vec<Registered>,
 }
 
 impl Ledger {
     pub(crate) fn with_lease_timeout(&self, timeout: Duration) -> Self {
-        Self { store: self.store.clone().with_lease_timeout(timeout), key: self.key.clone() }
+        Self { store: self.store.clone().with_lease_timeout(timeout), ..self.clone() }
     }
 
-    /// The plugin on this ledger.
-    pub(crate) fn plugin(&self, config: SutConfig) -> Builder {
+    pub(crate) fn remediator(&self, config: SutConfig) -> Result<Remediator, Error> {
+        let engine =
+            Engine::new(std::path::absolute(&config.state_dir)?, Arc::new(self.store.clone()));
+        Ok(Remediator::new(config, engine.with_key(self.key.clone()), self.plugins.clone())?)
+    }
+
+    /// The contract's system on this ledger.
+    pub(crate) fn sut(&self, config: SutConfig) -> Builder {
         Builder::new(config).store(Arc::new(self.store.clone())).key(self.key.clone())
     }
 }

@@ -2,7 +2,8 @@
 
 use std::io;
 
-use vocab::{Hint, RunId, plain_line, redact};
+use lockmend::shared;
+use vocab::{Hint, RunId};
 
 type Cause = Box<dyn std::error::Error + Send + Sync>;
 
@@ -30,6 +31,12 @@ pub enum Error {
     /// A project, or a run's record.
     #[error(transparent)]
     Plugin(#[from] plugin_npm::Error),
+    /// A project of any plugin's.
+    #[error(transparent)]
+    Project(remediation::Error),
+    /// A branch could not be pushed, or its pull request opened.
+    #[error(transparent)]
+    PullRequest(forge::Error),
     /// A repository's address, or git.
     #[error(transparent)]
     Forge(#[from] forge::Error),
@@ -46,19 +53,35 @@ impl Error {
     pub(crate) fn temporal(cause: impl Into<Cause>) -> Self {
         Self::Temporal(cause.into())
     }
+}
 
-    /// The error and its causes on one line, with credentials masked.
-    pub(crate) fn explained(&self) -> String {
-        use std::error::Error as _;
+impl From<workflow::Error> for Error {
+    fn from(error: workflow::Error) -> Self {
+        Self::Plugin(error.into())
+    }
+}
 
-        let mut message = self.to_string();
-        for cause in std::iter::successors(self.source(), |&cause| cause.source()) {
-            // Some errors quote their cause and name it as their source too.
-            if !message.contains(&cause.to_string()) {
-                message = format!("{message}: {cause}");
-            }
+impl From<remediation::Error> for Error {
+    fn from(error: remediation::Error) -> Self {
+        match error {
+            remediation::Error::Workflow(error) => error.into(),
+            other => Self::Project(other),
         }
-        plain_line(&redact(&message))
+    }
+}
+
+impl From<shared::Error> for Error {
+    fn from(error: shared::Error) -> Self {
+        match error {
+            shared::Error::Plugin(error) => error.into(),
+            shared::Error::Forge(error) => Self::PullRequest(error),
+            shared::Error::Io(error) => error.into(),
+            shared::Error::Usage { problem, remedy } => Self::Usage { problem, remedy },
+            shared::Error::Listed { .. } => Self::usage(
+                shared::one_line(&error),
+                "Give one folder or git URL a line, with no credentials.",
+            ),
+        }
     }
 }
 
@@ -86,7 +109,8 @@ impl Hint for Error {
                 "Submit its campaign again, which takes the run up, then answer."
             }
             Self::Plugin(error) => return error.hint(),
-            Self::Forge(error) => return error.hint(),
+            Self::Project(error) => return error.hint(),
+            Self::Forge(error) | Self::PullRequest(error) => return error.hint(),
             Self::Io(_) => return None,
         };
         Some(hint.to_owned())

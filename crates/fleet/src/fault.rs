@@ -20,6 +20,8 @@ pub(crate) enum Fault {
     CheckpointIntegrity,
     #[error("git could not fetch it; the workers' logs say why")]
     Checkout,
+    #[error("its pull request could not be opened; see the workers' logs, then submit again")]
+    PullRequest,
     #[error("another writer kept the run; submit again")]
     Busy,
     #[error("the workers have another policy, release or set of advisories")]
@@ -34,16 +36,14 @@ pub(crate) enum Fault {
 
 impl Fault {
     pub(crate) fn of(error: &Error) -> Self {
-        use npm_tools::Error as Tools;
         use plugin_npm::Error as Plugin;
 
         match error {
-            Error::Usage { .. }
-            | Error::Plugin(Plugin::Tools(Tools::Project { .. }) | Plugin::Malformed { .. }) => {
-                Self::BadRepository
-            }
+            Error::Usage { .. } => Self::BadRepository,
+            Error::Project(error) if error.is_bad_project() => Self::BadRepository,
             Error::Plugin(error) if error.is_integrity_failure() => Self::CheckpointIntegrity,
             Error::Plugin(Plugin::Workflow(workflow::Error::Busy(_))) => Self::Busy,
+            Error::PullRequest(_) => Self::PullRequest,
             Error::Forge(_) => Self::Checkout,
             _ => Self::Environment,
         }

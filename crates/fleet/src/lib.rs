@@ -13,10 +13,10 @@ pub mod cli;
 mod connection;
 mod error;
 mod fault;
+mod fixing;
 mod payloads;
 mod progress;
 mod sut;
-mod turn;
 mod worker;
 mod workflows;
 

@@ -6,11 +6,14 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use model::AdvisoryId;
-use plugin_npm::{Permission, Selection};
+use remediation::{Permission, Selection};
 use serde::{Deserialize, Serialize};
 use sut_contract::{SutDigest, VulnRemediationCase};
 use vocab::{Digest, RunId, plain_line, redact};
 use workflow::Decision;
+
+/// How long a silent worker keeps its work, unless a campaign says otherwise.
+pub(crate) const HEARTBEAT_TIMEOUT: Duration = Duration::from_mins(1);
 
 /// What a campaign asks of each repository.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -21,6 +24,17 @@ pub(crate) struct Terms {
     pub(crate) allow: BTreeSet<Permission>,
     /// How long a silent worker keeps the repository, and its lease.
     pub(crate) heartbeat_timeout: Duration,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) branch: Option<BranchTerms>,
+}
+
+/// The branch that a campaign delivers to.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct BranchTerms {
+    pub(crate) name: String,
+    /// Whether it is pushed and gets a pull request, into `base`.
+    pub(crate) is_proposed: bool,
+    pub(crate) base: Option<String>,
 }
 
 /// One repository to fix.
@@ -48,17 +62,17 @@ pub(crate) struct Answer {
 
 /// The input of the activity that brings a repository's run to rest.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Turn {
+pub(crate) struct FixInput {
     pub(crate) order: Order,
     pub(crate) answer: Option<Answer>,
 }
 
-/// Where that left it. The rest is in the ledger.
+/// Its output. The ledger has the details.
 ///
 /// `unknown` has the names after `--only` that mean nothing in this repository.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Rest {
+pub(crate) enum Outcome {
     /// No finding was targeted, so there is no run.
     NothingToFix {
         not_checked: usize,
@@ -67,9 +81,18 @@ pub(crate) enum Rest {
         ignored: BTreeSet<Ignored>,
     },
     /// The run awaits the review that has this head.
-    Paused { head: Digest },
+    Paused {
+        head: Digest,
+        #[serde(default)]
+        pull_request: Option<String>,
+    },
     /// The run completed or failed.
-    Ended { run: RunId, unknown: BTreeSet<String> },
+    Ended {
+        run: RunId,
+        unknown: BTreeSet<String>,
+        #[serde(default)]
+        pull_request: Option<String>,
+    },
 }
 
 /// An advisory that a repository has, and that its configuration sets aside.

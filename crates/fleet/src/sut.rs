@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use async_trait::async_trait;
+use lockmend::shared::one_line;
 use plugin_npm::{LocalSut, SutConfig};
 use sut_contract::{SutDigest, VulnRemediationCase, VulnRemediationResult, VulnRemediationSut};
 use temporalio_client::{
@@ -33,7 +34,7 @@ impl Fleet {
     ///
     /// The fixtures, registry, environment and date are the workers' own.
     pub fn sut(&self, config: SutConfig) -> Result<TemporalSut, Error> {
-        Ok(TemporalSut { fleet: self.clone(), local: self.ledger.plugin(config).build()? })
+        Ok(TemporalSut { fleet: self.clone(), local: self.ledger.sut(config).build()? })
     }
 }
 
@@ -83,7 +84,7 @@ impl VulnRemediationSut for TemporalSut {
                 "environment"
             }
             Err(error) => {
-                warn!(case = %id, "{}", error.explained());
+                warn!(case = %id, "{}", one_line(&error));
                 "environment"
             }
         };

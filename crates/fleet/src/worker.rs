@@ -21,7 +21,7 @@ use crate::{Error, Fleet};
 
 const RELEASE: &str = env!("CARGO_PKG_VERSION");
 
-/// A workflow's turn only schedules an activity, so a few at once keep up with any number of jobs.
+/// A workflow task only schedules an activity, so a few at once keep up with any number of jobs.
 const WORKFLOW_SLOTS: usize = 4;
 
 impl Fleet {
@@ -38,7 +38,7 @@ impl Fleet {
         // A project's `.npmrc` can name any variable, and have it sent to the project's registry.
         config.environment.retain(|name, _| !is_fleet_setting(name));
         // Advisories that cannot be read would otherwise fail each repository in turn.
-        self.ledger.plugin(config.clone()).build()?;
+        self.ledger.sut(config.clone()).build()?;
         config.state_dir = std::path::absolute(config.state_dir.join("attempts"))?;
         let _claim = claim(&config.state_dir)?;
 

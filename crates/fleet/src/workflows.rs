@@ -6,13 +6,13 @@ use std::time::Duration;
 use sut_contract::VulnRemediationResult;
 use temporalio_common::RetryPolicy;
 use temporalio_sdk::{ActivityOptions, SyncWorkflowContext, WorkflowContext, WorkflowResult};
-use temporalio_workflow::{workflow, workflow_methods};
+use temporalio_workflow::{MemoValue, workflow, workflow_methods};
 
 use crate::activities::Activities;
-use crate::payloads::{Answer, CaseOrder, Order, Rest, Turn};
+use crate::payloads::{Answer, CaseOrder, FixInput, HEARTBEAT_TIMEOUT, Order, Outcome};
 
-/// How long a silent worker keeps its work, unless a campaign says otherwise.
-pub(crate) const HEARTBEAT_TIMEOUT: Duration = Duration::from_mins(1);
+/// Where a paused workflow keeps the page of its pull request, since it has no result yet.
+pub(crate) const PULL_REQUEST_MEMO: &str = "pull_request";
 
 /// Fixes one repository, and stays open while its run awaits review.
 #[workflow]
@@ -24,14 +24,19 @@ pub(crate) struct FixWorkflow {
 #[workflow_methods]
 impl FixWorkflow {
     #[run(name = "lockmend.fix.v1")]
-    pub(crate) async fn run(ctx: &mut WorkflowContext<Self>, order: Order) -> WorkflowResult<Rest> {
+    pub(crate) async fn run(
+        ctx: &mut WorkflowContext<Self>,
+        order: Order,
+    ) -> WorkflowResult<Outcome> {
         let mut answer = None;
         loop {
-            let turn = Turn { order: order.clone(), answer };
+            let input = FixInput { order: order.clone(), answer };
             let options = until_at_rest(order.terms.heartbeat_timeout);
-            let rest = ctx.execute_activity(Activities::fix, turn, options).await?;
-            let Rest::Paused { head } = rest else { return Ok(rest) };
-
+            let outcome = ctx.execute_activity(Activities::fix, input, options).await?;
+            let Outcome::Paused { head, pull_request } = outcome else { return Ok(outcome) };
+            if let Some(page) = pull_request {
+                ctx.upsert_memo([(PULL_REQUEST_MEMO, Some(MemoValue::new(page)))])?;
+            }
             // The first answer to this review counts. Any that came late for an earlier one do not.
             ctx.wait_condition(move |it| it.answers.iter().any(|it| it.head == head)).await?;
             answer = ctx.state_mut(|it| it.answers.drain(..).find(|it| it.head == head));

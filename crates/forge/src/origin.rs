@@ -32,7 +32,11 @@ pub enum Origin {
 
 /// An address that git can fetch, and that holds no credential.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct GitUrl(String);
+pub struct GitUrl {
+    address: String,
+    /// How many commits a clone holds.
+    depth: i32,
+}
 
 /// A clone at its remote's tip. Nobody else is given the same clone until this is dropped.
 #[derive(Debug)]
@@ -71,7 +75,7 @@ impl FromStr for Origin {
         if !SCHEMES.contains(&scheme) || authority.starts_with('-') || !is_plain {
             return Err(Error::BadUrl(plain_line(text)));
         }
-        Ok(Self::Url(GitUrl(text.to_owned())))
+        Ok(Self::Url(GitUrl { address: text.to_owned(), depth: 1 }))
     }
 }
 
@@ -79,7 +83,7 @@ impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Folder(path) => path.display().fmt(f),
-            Self::Url(GitUrl(url)) => url.fmt(f),
+            Self::Url(url) => url.address.fmt(f),
         }
     }
 }
@@ -104,6 +108,12 @@ fn name(text: &str) -> String {
 }
 
 impl GitUrl {
+    /// The same, but its clone has every commit and not the tip alone.
+    #[must_use]
+    pub fn with_history(self) -> Self {
+        Self { depth: i32::MAX, ..self }
+    }
+
     /// Checks out the tip of `branch`, or else of the default branch, in a folder of its own
     /// below `clones`. Git runs with `environment` alone.
     ///
@@ -126,8 +136,8 @@ impl GitUrl {
         }
 
         git.run("init", &["--quiet", "--template="]).await?;
-        git.run("config", &["remote.origin.url", &self.0]).await?;
-        let fetch = ["--quiet", "--depth=1", "--no-tags", "origin", &tip];
+        git.run("config", &["remote.origin.url", &self.address]).await?;
+        let fetch = ["--quiet", &format!("--depth={}", self.depth), "--no-tags", "origin", &tip];
         let fetched = tokio::time::timeout(FETCH_LIMIT, git.run("fetch", &fetch)).await;
         fetched.map_err(|_| Error::SlowClone)?.map_err(|error| match error {
             Error::Git { message, .. } => Error::Unfetchable(message),
@@ -141,7 +151,7 @@ impl GitUrl {
     fn reserve(&self, clones: &Path) -> Result<Checkout, Error> {
         let parent = clones.join(Origin::Url(self.clone()).slug());
         // It keeps the repository's name, which npm gives to a package that has none.
-        let path = parent.join(name(&self.0));
+        let path = parent.join(name(&self.address));
         let failed = |source| Error::Clone { path: parent.clone(), source };
         DirBuilder::new().recursive(true).mode(0o700).create(&path).map_err(failed)?;
         let lock = File::open(&parent).map_err(failed)?;

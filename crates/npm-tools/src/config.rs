@@ -138,13 +138,6 @@ impl Config {
         redact(&masked).into_owned()
     }
 
-    /// Has [`mask`](Self::mask) hide these too, and so every step's log.
-    #[must_use]
-    pub fn masking(mut self, secrets: impl IntoIterator<Item = Secret>) -> Self {
-        self.all.secrets.extend(secrets);
-        self
-    }
-
     /// What to mask, longest first.
     fn secrets(&self) -> Vec<Secret> {
         // Masking a shorter value would garble the text, and so give the value away.

@@ -1,36 +1,35 @@
 //! The contract's side of the plugin, and the one place that builds the subgraph.
 
-use std::num::NonZeroU32;
 use std::panic::AssertUnwindSafe;
 use std::path::PathBuf;
 
+use advisories::Advisories;
 use async_trait::async_trait;
 use futures::FutureExt as _;
-use model::GateStatus;
+use remediation::{FixRequest, Plugin as _, Registered};
 use sut_contract::{SutDigest, VulnRemediationCase, VulnRemediationResult, VulnRemediationSut};
-use vocab::{CaseId, ExecutionMode, FailureModeId, GateSummary, ReasonId, RunId};
-use workflow::{Document, HitlInterrupt, NewRun, Run, State};
+use vocab::{CaseId, ExecutionMode, FailureModeId, ReasonId, RunId};
+use workflow::{Document, HitlInterrupt, Run, State};
 
-use crate::builder::Parts;
-use crate::options::Goal;
-use crate::progress::{Halt, Progress};
+use crate::slots::Slots;
 use crate::subgraph::{self, Subgraph};
-use crate::{Activity, Builder, Delivery, Error, FixRequest, Mender, SutConfig};
+use crate::{Builder, Delivery, Error, Mender, SutConfig};
 
 /// Raised whenever nodes or edges change what a run does.
-const GRAPH_VERSION: u32 = 1;
+const GRAPH_VERSION: u32 = 2;
 
 /// Builds the default plugin, on SQLite.
 pub fn build_local_sut(config: SutConfig) -> Result<LocalSut, Error> {
     Builder::new(config).build()
 }
 
-/// Drives `run` until it is at rest.
-pub(crate) async fn drive(parts: &Parts, run: Run) -> Result<Run, Error> {
-    if !run.state().kind().is_at_rest() {
-        parts.tell(Activity::Driving(run.id()));
-    }
-    run.drive(&subgraph::build(parts)).await
+/// The plugin, for a host that takes a list of them.
+pub fn plugin() -> Registered {
+    register(Slots::default())
+}
+
+pub(crate) fn register(slots: Slots) -> Registered {
+    subgraph::build(slots).into()
 }
 
 /// The plugin on this machine, as a [`VulnRemediationSut`].
@@ -42,18 +41,19 @@ pub struct LocalSut {
 
 impl LocalSut {
     pub(crate) fn new(mender: Mender) -> Result<Self, Error> {
-        let config = &mender.parts.config;
+        let config = mender.0.config();
+        let settings = advisories::Settings::new(&config.cache_dir, net::Client::default());
         let behaviour = (
-            <Subgraph as workflow::TaskClass>::NAME,
+            Subgraph::NAME,
             env!("CARGO_PKG_VERSION"),
             GRAPH_VERSION,
             &config.policy,
-            config.local_advisories(config.advisory_source()).content_digest()?,
+            Advisories::new(config.advisory_source(), settings).content_digest()?,
             &config.cassette_id,
             config.embedding_model_digest,
         );
-        let behaviour = match config.repair_options() {
-            Some(repair) => serde_json::to_vec(&(behaviour, repair.behaviour()?)),
+        let behaviour = match config.repair_behaviour()? {
+            Some(repair) => serde_json::to_vec(&(behaviour, repair)),
             None => serde_json::to_vec(&behaviour),
         };
         let behaviour = behaviour.map_err(workflow::Error::Unstorable)?;
@@ -67,20 +67,21 @@ impl LocalSut {
 
     /// The folder of the case's latest run, which its evidence references are relative to.
     pub async fn run_folder(&self, case: &CaseId) -> Result<Option<PathBuf>, Error> {
-        let engine = &self.mender.engine;
+        let engine = self.mender.0.engine();
         Ok(engine.latest(case.as_str()).await?.map(|run| engine.folder(run)))
     }
 
     /// The review that the case's latest run awaits.
     pub async fn pending_interrupt(&self, case: &CaseId) -> Result<Option<HitlInterrupt>, Error> {
-        Ok(self.mender.inspect_case(case.as_str()).await?.and_then(|run| run.interrupt()))
+        let Some(run) = self.mender.show_job(case.as_str()).await? else { return Ok(None) };
+        self.mender.interrupt(run.id).await
     }
 
     /// Leases the case's latest run, for [`resume_or_reject`](crate::resume_or_reject).
     ///
     /// Drop it before the case is replayed, which is otherwise busy.
     pub async fn open(&self, case: &CaseId) -> Result<Option<Run>, Error> {
-        Ok(self.mender.engine.open_case(case.as_str()).await?)
+        Ok(self.mender.0.engine().open_case(case.as_str()).await?)
     }
 
     /// Runs a case for a host that tries again: a run that it starts gets the id `run`, and is
@@ -99,7 +100,7 @@ impl LocalSut {
     /// The case's run with this id, if it has begun.
     async fn begun(&self, case: &CaseId, id: Option<RunId>) -> Result<Option<Run>, Error> {
         let Some(id) = id else { return Ok(None) };
-        match self.mender.engine.open(id).await {
+        match self.mender.0.engine().open(id).await {
             Err(workflow::Error::NotFound(_)) => Ok(None),
             opened => Ok(Some(opened?).filter(|run| run.case() == Some(case.as_str()))),
         }
@@ -110,7 +111,7 @@ impl LocalSut {
         case: &VulnRemediationCase,
         id: Option<RunId>,
     ) -> Result<VulnRemediationResult, Error> {
-        let config = &self.mender.parts.config;
+        let (remediator, config) = (&self.mender.0, self.mender.0.config());
         if *case.cassette_id() != config.cassette_id {
             return Ok(self.failed(case, "bad_case"));
         }
@@ -130,14 +131,10 @@ impl LocalSut {
             request.selection.only = vec![case.cve().to_string()];
             request.dry_run = case.execution_mode() == ExecutionMode::DryRun;
             request.delivery = Delivery::RunFolder;
-            let project = npm_tools::read_project(&request.folder, None)?;
-            let goal = Goal::Fix(request.selection.clone());
-            let new = self.mender.new_run(&request.folder, &project, goal, &request)?;
-            let new = id.into_iter().fold(new, NewRun::id);
-            self.mender.engine.create(new.case(case.case_id().as_str())).await?
+            remediator.create(&request, case.case_id().as_str(), id).await?
         };
-        let run = drive(&self.mender.parts, run).await?;
-        self.mender.deliver(&run).await?;
+        let run = remediator.drive(run).await?;
+        remediator.conclude(&run, false).await?;
         self.result(case, &run).await
     }
 
@@ -166,9 +163,8 @@ impl LocalSut {
         };
         let published = Document::ALL.into_iter().filter(|it| run.document(*it).is_some());
         let evidence = published.filter_map(|document| document.file_name().parse().ok());
-        let progress = Progress::after(&run.history::<Subgraph>().await?);
-        let result = result.with_gates(gate_summary(&progress)).with_cost(progress.repairs.cost());
-        Ok(result.with_evidence(evidence))
+        let (gates, cost) = self.mender.0.tally(run).await?;
+        Ok(result.with_gates(gates).with_cost(cost).with_evidence(evidence))
     }
 
     fn failed(&self, case: &VulnRemediationCase, reason: &'static str) -> VulnRemediationResult {
@@ -199,16 +195,5 @@ fn failure_reason(error: &Error) -> &'static str {
         Error::Workflow(workflow::Error::Busy(_)) => "busy",
         Error::Tools(npm_tools::Error::Project { .. }) | Error::Malformed { .. } => "bad_case",
         _ => "environment",
-    }
-}
-
-fn gate_summary(progress: &Progress) -> GateSummary {
-    let Some(attempts) = NonZeroU32::new(progress.attempts) else { return GateSummary::NOT_RUN };
-    if matches!(progress.halt, Some(Halt::BaselineFailing(_))) {
-        GateSummary::failed_terminal(attempts)
-    } else if progress.last_gates.iter().any(|gate| gate.status == GateStatus::Failed) {
-        GateSummary::failed_retryable(attempts)
-    } else {
-        GateSummary::passed(attempts)
     }
 }

@@ -3,6 +3,8 @@
 use std::io;
 use std::path::PathBuf;
 
+use npm_graph::ReadError;
+use remediation::{Error as Loop, FaultKind};
 use vocab::{Hint, plain_line};
 
 /// Bad input, a fault of the surroundings, or a record that cannot be used.
@@ -54,10 +56,6 @@ pub enum Error {
 }
 
 impl Error {
-    pub(crate) fn malformed(file: &'static str, problem: impl std::fmt::Display) -> Self {
-        Self::Malformed { file, problem: plain_line(&problem.to_string()) }
-    }
-
     /// Whether a run's record is not what was written.
     pub fn is_integrity_failure(&self) -> bool {
         matches!(self, Self::Workflow(workflow::Error::Integrity(_)))
@@ -84,5 +82,44 @@ impl Hint for Error {
                 run.id
             )),
         }
+    }
+}
+
+impl From<Loop> for Error {
+    fn from(error: Loop) -> Self {
+        match error {
+            Loop::Advisories(error) => error.into(),
+            Loop::Worktree(error) => error.into(),
+            Loop::Repair(error) => error.into(),
+            Loop::Workflow(error) => error.into(),
+            Loop::Sandbox(error) => error.into(),
+            Loop::Io(error) => error.into(),
+            Loop::Malformed { file, problem } => Self::Malformed { file, problem },
+            Loop::UnknownName(name) => Self::UnknownName(name),
+            Loop::Undelivered { run, patch, source } => {
+                Self::Undelivered { run, patch, source: Box::new((*source).into()) }
+            }
+            // This plugin is the only one that its own entry points register.
+            Loop::Plugin(fault) => {
+                fault.downcast().unwrap_or_else(|| io::Error::other("another plugin failed").into())
+            }
+            other => io::Error::other(other).into(),
+        }
+    }
+}
+
+impl From<Error> for Loop {
+    fn from(error: Error) -> Self {
+        use npm_tools::Error as Tools;
+        let kind = match error {
+            Error::Workflow(error) => return error.into(),
+            Error::Tools(Tools::Project { source: ReadError::NoLockfile { .. }, .. }) => {
+                FaultKind::NoProject
+            }
+            Error::Tools(Tools::Project { .. }) | Error::Malformed { .. } => FaultKind::BadProject,
+            Error::Tools(Tools::NeedsProjectHooks(_)) => FaultKind::NeedsHooks,
+            _ => FaultKind::Surroundings,
+        };
+        Self::plugin(kind, error)
     }
 }

@@ -1,7 +1,8 @@
-//! The task class that fixes JavaScript projects.
+//! The plugin that fixes JavaScript projects.
 //!
 //! [`build_local_sut`] gives a harness a [`sut_contract::VulnRemediationSut`]. A [`Mender`] offers
-//! the same runs, on the same ledger, to a host that works on any folder.
+//! the same runs, on the same ledger, to a host that works on any folder, and [`plugin`] registers it
+//! beside others.
 //!
 //! ```no_run
 //! use plugin_npm::{SutConfig, build_local_sut};
@@ -21,47 +22,30 @@
 //! # }
 //! ```
 
-mod activity;
 mod adapter;
 mod builder;
 mod checks;
-mod config;
 mod error;
-mod excerpt;
-mod gates;
 mod installed;
-mod isolate;
-mod library;
 mod mender;
-mod options;
-mod policy;
-mod progress;
-mod project_files;
-mod repairing;
-mod selection;
-mod sightings;
+mod project;
+mod served;
 mod slots;
-mod snapshot;
-#[cfg(test)]
-mod stored;
+mod sources;
 mod subgraph;
-mod summary;
-mod surroundings;
-mod workbench;
+mod toolbox;
 
-pub use activity::{Activity, Trial};
-pub use adapter::{LocalSut, build_local_sut};
+pub use adapter::{LocalSut, build_local_sut, plugin};
 pub use builder::Builder;
-pub use config::SutConfig;
 pub use error::Error;
-pub use mender::{Cleaned, FixRequest, Fixed, Mender, Narrowed};
+pub use mender::{FixRequest, Mender, Selection};
 pub use model::Gate;
 pub use npm_planner::{Missing, Plan};
 pub use npm_tools::LockError;
-pub use options::Delivery;
-pub use policy::{Permission, Policy};
+pub use remediation::{
+    Activity, Cleaned, Config as SutConfig, Delivery, Fixed, Permission, Policy, RepairConfig,
+    Trial, Verdict,
+};
 pub use repair::{Api as ModelApi, EmbeddingModel, Endpoint};
-pub use repairing::RepairConfig;
-pub use selection::Selection;
-pub use slots::{Attempt, GateRunner, Locking, Planner, Planning, Transform, Verdict};
+pub use slots::{Attempt, GateRunner, Locking, Planner, Planning, Transform};
 pub use workflow::{HitlInterrupt, ResumeInput, resume_or_reject};

@@ -6,22 +6,24 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::Arc;
 
 use async_trait::async_trait;
-use model::{FindingKey, Gate, GateOutcome, GateStatus};
+use model::{FindingKey, Gate};
 use npm_graph::{Blueprint, Override};
 use npm_planner::{Missing, Plan, RuledOut, World};
 use npm_tools::{LockError, Locker};
-use report::Failure;
-use vocab::Digest;
-use workflow::Run;
-use worktree::Changes;
 
-use crate::Error;
-use crate::excerpt::excerpt;
-use crate::installed::Unlisted;
-use crate::progress::Progress;
-use crate::workbench::Workbench;
+use crate::subgraph::Subgraph;
+use crate::{Error, Verdict};
+
+/// An empty one has lockmend's own behaviour.
+#[derive(Default)]
+pub(crate) struct Slots {
+    pub(crate) planner: Option<Arc<dyn Planner>>,
+    pub(crate) transform: Option<Arc<dyn Transform>>,
+    pub(crate) gate_runner: Option<Arc<dyn GateRunner>>,
+}
 
 /// Chooses moves. It is asked again after the data that it misses has been fetched.
 pub trait Planner: Send + Sync {
@@ -87,93 +89,26 @@ pub trait GateRunner: Send + Sync {
 }
 
 /// A patch that awaits the project's checks.
-pub struct Attempt<'a> {
-    pub(crate) bench: &'a Workbench,
-    pub(crate) run: &'a Run,
-    pub(crate) progress: &'a Progress,
-    pub(crate) changes: &'a Changes,
-    /// Names the stretch of the run since its last approval, in which permissions do not change.
-    pub(crate) epoch: Option<Digest>,
-}
+pub struct Attempt<'a>(pub(crate) remediation::Attempt<'a, Subgraph>);
 
 impl Attempt<'_> {
     /// Which of its run's attempts this is, from 1.
     pub fn number(&self) -> u32 {
-        self.progress.attempts + 1
+        self.0.number()
     }
 
     /// Runs the checks. If one fails, it tries the untouched project and looks for culprits.
     pub async fn carry_out(self) -> Result<Verdict, Error> {
-        crate::gates::judge(&self).await
+        Ok(self.0.carry_out().await?)
     }
 
     /// Passes the patch with no check run. The report then names none as passed.
     pub fn pass(self) -> Verdict {
-        Verdict { gates: Vec::new(), unlisted: None, ruling: Ruling::Passed }
+        self.0.pass()
     }
 
     /// Fails `gate` with this `log`, and blames every fix.
     pub fn fail(self, gate: Gate, log: &str) -> Verdict {
-        let failure =
-            Failure { gate, moves: Vec::new(), excerpt: excerpt(log), lacked_network: false };
-        let culprits =
-            (0..self.progress.work.fixes.len()).map(|at| (at, failure.clone())).collect();
-        Verdict {
-            gates: vec![GateOutcome { gate, status: GateStatus::Failed, command: None }],
-            unlisted: None,
-            ruling: Ruling::Failed { failure, culprits },
-        }
-    }
-}
-
-/// How an [`Attempt`] ended.
-#[derive(Debug)]
-#[must_use]
-pub struct Verdict {
-    pub(crate) gates: Vec<GateOutcome>,
-    /// The findings that only the installed tree shows, if it was read.
-    pub(crate) unlisted: Option<Vec<Unlisted>>,
-    pub(crate) ruling: Ruling,
-}
-
-#[derive(Debug)]
-pub(crate) enum Ruling {
-    Passed,
-    /// Every check that failed fails on the untouched project too, like this, and the user allows it.
-    Excused(Vec<Failure>),
-    /// The manager cannot download even the untouched project.
-    Undownloadable {
-        failure: Failure,
-        cause: String,
-    },
-    /// The check that failed fails on the untouched project too, like this.
-    BaselineFailing(Failure),
-    /// Each culprit is a fix, by its place in the plan, with the failure that it caused.
-    Failed {
-        failure: Failure,
-        culprits: Vec<(usize, Failure)>,
-    },
-}
-
-/// Fills every slot with lockmend's own behaviour.
-pub(crate) struct Standard;
-
-impl Planner for Standard {
-    fn plan(&self, job: Planning<'_>) -> Result<Plan, Missing> {
-        job.carry_out()
-    }
-}
-
-#[async_trait]
-impl Transform for Standard {
-    async fn write(&self, job: Locking<'_>) -> Result<BTreeSet<String>, LockError> {
-        job.carry_out().await
-    }
-}
-
-#[async_trait]
-impl GateRunner for Standard {
-    async fn run(&self, attempt: Attempt<'_>) -> Result<Verdict, Error> {
-        attempt.carry_out().await
+        self.0.fail(gate, log)
     }
 }

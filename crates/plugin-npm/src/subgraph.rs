@@ -1,81 +1,160 @@
-//! The plugin's graph. Nodes compute and return a [`Signal`]; edges decide where it leads.
+//! The plugin's part of the graph: what each node of the loop does for a JavaScript project.
 
 mod edges;
 mod nodes;
 
-use std::time::Instant;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
-use tokio::sync::OnceCell;
-use workflow::{Blob, Node, Step, TaskClass, Transition};
+use model::{Ecosystem, Finding, FindingKey, Move, PackageId};
+use npm_graph::Format;
+use remediation::{
+    Check, CheckSettings, Download, Files, ManagerName, Plan, Plugin, Ran, Refusal, RuledOut,
+    Session, Writing, Written,
+};
+use serde::{Deserialize, Serialize};
+use worktree::Snapshot;
 
-use crate::Error;
-use crate::builder::Parts;
-use crate::options::Options;
-use crate::progress::{Halt, Progress};
-use crate::workbench::Workbench;
+use crate::project::NpmProject;
+use crate::slots::Slots;
+use crate::toolbox::{Toolbox, Tools, host};
+use crate::{Attempt, Error, SutConfig, Verdict};
 
-/// The graph for one drive of one run.
-pub(crate) fn build(parts: &Parts) -> Subgraph {
-    Subgraph { parts: parts.clone(), bench: OnceCell::new() }
+pub(crate) fn build(slots: Slots) -> Subgraph {
+    Subgraph(slots)
 }
 
-pub(crate) struct Subgraph {
-    parts: Parts,
-    bench: OnceCell<Workbench>,
+pub(crate) struct Subgraph(Slots);
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub(crate) struct Fix(npm_planner::Fix);
+
+impl remediation::Fix for Fix {
+    fn clears(&self) -> &BTreeSet<FindingKey> {
+        self.0.clears()
+    }
+
+    fn moves(&self) -> &[Move] {
+        self.0.moves()
+    }
+
+    fn is_breaking(&self) -> bool {
+        self.0.is_breaking()
+    }
 }
 
-/// What a node found.
-enum Signal {
-    Planned,
-    /// The manager refused some fixes, which are now ruled out.
-    Refused,
-    Written {
-        diff: Blob,
-        changes: Blob,
-    },
-    Passed,
-    Failed,
-    /// Some target has an attempt left.
-    WorthAnotherTry,
-    Halted(Halt),
+fn planners_own(fixes: &[Fix]) -> Vec<npm_planner::Fix> {
+    fixes.iter().map(|fix| fix.0.clone()).collect()
 }
 
 #[async_trait]
-impl TaskClass for Subgraph {
+impl Plugin for Subgraph {
     const NAME: &'static str = "npm_vulnerabilities";
-    type Options = Options;
-    type Evidence = Progress;
-    type Fault = Error;
+    const ECOSYSTEM: Ecosystem = Ecosystem::NPM;
+    const MANAGERS: &'static [&'static str] = &["npm", "pnpm", "yarn", "bun"];
+    type Project = NpmProject;
+    type Fix = Fix;
+    type Tools = Tools;
+    type Error = Error;
 
-    async fn step(&self, step: Step<'_, Self>) -> Result<Transition<Progress>, Error> {
-        let start = Instant::now();
-        let mut progress = Progress::after(step.history);
-        let open = || async {
-            let terms = step.options.terms(step.approvals());
-            Workbench::open(&self.parts, step.run, step.options, terms, progress.advisories)
-                .await?
-                .with_dotenv()
-        };
-        let bench = self.bench.get_or_try_init(open).await?;
+    fn detect(&self, folder: &Path) -> Result<PathBuf, Error> {
+        Ok(npm_tools::find_root(folder)?)
+    }
 
-        let signal = match step.node {
-            Node::Plan { .. } => nodes::plan::run(bench, &step, &mut progress).await,
-            Node::Apply { .. } => nodes::transform::run(bench, &step, &mut progress).await,
-            Node::Gate { .. } => nodes::gate::run(bench, &step, &mut progress).await,
-            Node::Triage { .. } => nodes::triage::run(bench, &step, &mut progress).await,
-        };
-        let signal = match signal {
-            Err(Error::Tools(npm_tools::Error::NeedsProjectHooks(_))) => {
-                Signal::Halted(Halt::ProjectHooks)
-            }
-            other => other?,
-        };
+    fn read(&self, files: Files<'_>, manager: Option<&ManagerName>) -> Result<NpmProject, Error> {
+        NpmProject::read(files, manager)
+    }
 
-        let advisories = bench.advisories_used().await?;
-        progress.advisories = Some(advisories.digest());
-        bench.stopwatch.settle(start.elapsed(), &mut progress.time);
-        let transition = edges::follow(&step, signal, progress).await?.attach(advisories);
-        Ok(bench.take_exchanges().await.into_iter().fold(transition, Transition::attach))
+    async fn plan(
+        &self,
+        session: &Session<Self>,
+        targets: &BTreeSet<FindingKey>,
+        ruled_out: &RuledOut<Fix>,
+    ) -> Result<Plan<Fix>, Error> {
+        nodes::plan::run(Toolbox::of(session)?, self.0.planner.as_deref(), targets, ruled_out).await
+    }
+
+    async fn write(
+        &self,
+        session: &Session<Self>,
+        job: Writing<'_, Self>,
+    ) -> Result<Result<Written<NpmProject>, Refusal>, Error> {
+        nodes::transform::run(Toolbox::of(session)?, self.0.transform.as_deref(), job).await
+    }
+
+    async fn check(&self, session: &Session<Self>, check: Check<'_>) -> Result<Option<Ran>, Error> {
+        nodes::gate::check(Toolbox::of(session)?, check).await
+    }
+
+    async fn download(
+        &self,
+        session: &Session<Self>,
+        copy: &Path,
+        project: &NpmProject,
+    ) -> Result<Option<Download>, Error> {
+        nodes::gate::download(Toolbox::of(session)?, copy, &project.project).await.map(Some)
+    }
+
+    async fn judge(&self, attempt: remediation::Attempt<'_, Self>) -> Result<Verdict, Error> {
+        match &self.0.gate_runner {
+            Some(runner) => runner.run(Attempt(attempt)).await,
+            None => Attempt(attempt).carry_out().await,
+        }
+    }
+
+    async fn requests(
+        &self,
+        session: &Session<Self>,
+        package: &PackageId,
+        findings: &[Finding],
+    ) -> Result<Vec<report::Request>, Error> {
+        Toolbox::of(session)?.ask(|world| nodes::plan::requests(world, package, findings)).await
+    }
+
+    async fn unneeded_overrides(&self, session: &Session<Self>) -> Result<Vec<String>, Error> {
+        let unneeded = Toolbox::of(session)?.ask(npm_planner::unneeded_overrides).await?;
+        Ok(unneeded.into_iter().map(|it| it.selector).collect())
+    }
+
+    fn network(
+        &self,
+        config: &SutConfig,
+        project: Option<&NpmProject>,
+    ) -> Result<net::Settings, Error> {
+        let format = project.map_or(Format::Npm(3), |it| it.project.format);
+        // The cache folder stands for a project that has no settings.
+        Ok(npm_tools::Config::read(&host(config), &config.cache_dir, format)?.user_network())
+    }
+
+    fn sources(
+        &self,
+        project: &NpmProject,
+        files: &Snapshot,
+        checks: &CheckSettings,
+    ) -> Vec<repair::Source> {
+        crate::sources::sources(files, &project.project, checks)
+    }
+
+    async fn documents(
+        &self,
+        session: &Session<Self>,
+        release: &PackageId,
+    ) -> Result<BTreeMap<String, String>, Error> {
+        // Only the package manager's own cache has the tarballs.
+        if session.config().offline {
+            return Ok(BTreeMap::new());
+        }
+        match Toolbox::of(session)?.registry().await?.texts(release, repair::Note::may_use).await {
+            // That will not pass, so stopping for it would leave a run that can never go on.
+            Err(npm_tools::Error::BadDownload { .. }) => Ok(BTreeMap::new()),
+            texts => Ok(texts?),
+        }
+    }
+
+    fn mask(&self, session: &Session<Self>, text: String) -> String {
+        // Settings that cannot be read have given no credential to anything.
+        Toolbox::of(session).map(|toolbox| toolbox.mask(&text)).unwrap_or(text)
     }
 }

@@ -91,12 +91,22 @@ impl RunView {
     /// The options that it was created with.
     pub fn options<T: TaskClass>(&self) -> Result<T::Options, Error> {
         self.check_task::<T>()?;
+        self.options_as()
+    }
+
+    /// The same in any form that they fit, for a reader that serves several task classes.
+    pub fn options_as<O: DeserializeOwned>(&self) -> Result<O, Error> {
         self.decode(self.header.options.get().as_bytes())
     }
 
     /// Its rows with their evidence, oldest first.
     pub async fn history<T: TaskClass>(&self) -> Result<Vec<Entry<T::Evidence>>, Error> {
         self.check_task::<T>()?;
+        self.history_as().await
+    }
+
+    /// The same in any form that the evidence fits.
+    pub async fn history_as<E: DeserializeOwned>(&self) -> Result<Vec<Entry<E>>, Error> {
         let mut history = Vec::with_capacity(self.rows.len());
         for row in &self.rows {
             history.push(self.entry(row.clone(), &self.blob(row.change.evidence).await?)?);

@@ -16,5 +16,6 @@ mod review;
 mod routes;
 mod scene;
 mod setbacks;
+mod sibling;
 mod store;
 mod tamper;

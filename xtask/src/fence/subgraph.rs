@@ -5,7 +5,7 @@ use crate::layer::Row;
 use crate::violation::Violations;
 
 pub(super) fn check(Unit { krate, source }: &Unit<'_>, found: &mut Violations) {
-    if !krate.is_in(Row::TaskClasses) {
+    if !krate.is_in(Row::TaskClasses) && !krate.is_in(Row::Remediation) {
         return;
     }
     for (_, place) in source.exports.iter().filter(|(name, _)| name == "subgraph") {

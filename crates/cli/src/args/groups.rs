@@ -6,8 +6,7 @@ use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 use model::Severity;
-use npm_graph::Manager;
-use plugin_npm::{Delivery, Permission, Policy, Selection};
+use remediation::{Delivery, ManagerName, Permission, Policy, Selection};
 
 use super::values;
 
@@ -17,12 +16,12 @@ pub(crate) struct ProjectArgs {
     #[arg(default_value = ".")]
     pub(crate) dir: PathBuf,
     /// Whose lockfile counts, where there are several
-    #[arg(long, value_name = "NAME", value_parser = values::manager())]
-    pub(crate) manager: Option<Manager>,
+    #[arg(long, value_name = "NAME")]
+    pub(crate) manager: Option<ManagerName>,
 }
 
 #[derive(Debug, Args)]
-pub(crate) struct FilterArgs {
+pub struct FilterArgs {
     /// Only this CVE id, GHSA id or package; may be repeated
     #[arg(long, value_name = "ID", value_delimiter = ',')]
     only: Vec<String>,
@@ -49,9 +48,9 @@ enum Omit {
 }
 
 impl FilterArgs {
-    pub(crate) fn selection(&self, manager: Option<Manager>) -> Selection {
+    pub fn selection(&self, manager: Option<&ManagerName>) -> Selection {
         let mut selection = Selection::default();
-        selection.manager = manager;
+        selection.manager = manager.cloned();
         selection.only = self.only.iter().map(|name| name.trim().to_owned()).collect();
         selection.omit_dev = self.omit.is_some();
         selection.min_severity = self.min_severity.map(|level| match level {
@@ -92,6 +91,12 @@ pub(crate) struct PolicyArgs {
     /// Permit what is otherwise refused; may be repeated
     #[arg(long, value_name = "WHAT", value_delimiter = ',', value_parser = values::permission())]
     allow: Vec<Permission>,
+    #[command(flatten)]
+    limits: LimitArgs,
+}
+
+#[derive(Debug, Args)]
+pub struct LimitArgs {
     /// How long a release waits before it is picked, such as 0, 12h or 7d [default: 3d]
     #[arg(long, value_name = "AGE", value_parser = values::duration)]
     min_release_age: Option<Duration>,
@@ -117,8 +122,15 @@ enum Switch {
 
 impl PolicyArgs {
     pub(crate) fn policy(&self) -> Policy {
-        let mut policy = Policy::default();
+        let mut policy = self.limits.policy();
         policy.allow.extend(&self.allow);
+        policy
+    }
+}
+
+impl LimitArgs {
+    pub fn policy(&self) -> Policy {
+        let mut policy = Policy::default();
         policy.min_release_age = self.min_release_age.unwrap_or(policy.min_release_age);
         policy.attempts = self.attempts.unwrap_or(policy.attempts);
         policy.step_time_limit = self.step_timeout.unwrap_or(policy.step_time_limit);

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use clap::{ArgGroup, Args, ValueEnum};
-use plugin_npm::{EmbeddingModel, Endpoint, ModelApi, SutConfig};
+use remediation::Config;
+use repair::{Api as ModelApi, EmbeddingModel, Endpoint};
 use url::Url;
 use vocab::CassetteId;
 
@@ -15,7 +16,7 @@ const MODEL_HUB: &str = "https://huggingface.co";
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Repair (off, by default)")]
 #[command(group = ArgGroup::new("replies").args(["model", "cassette"]).multiple(true))]
-pub(crate) struct ModelArgs {
+pub struct ModelArgs {
     /// Send this model the call sites of a breaking upgrade that fails a check, and try its edits
     #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     model: Option<String>,
@@ -46,14 +47,14 @@ enum Api {
 
 impl ModelArgs {
     /// `config` must already hold the user's environment.
-    pub(crate) fn configure(&self, config: &mut SutConfig) -> Result<(), Error> {
+    pub fn configure(&self, config: &mut Config) -> Result<(), Error> {
         let api = match self.model_api {
             Some(Api::Anthropic) | None => ModelApi::Anthropic,
             Some(Api::Openai) => ModelApi::OpenAi,
         };
         let model =
             self.model.as_ref().map(|name| Endpoint::new(api, name, self.model_url.clone()));
-        config.repair.model = model.transpose().map_err(plugin_npm::Error::from)?;
+        config.repair.model = model.transpose().map_err(remediation::Error::from)?;
         config.repair.token_budget = self.token_budget.unwrap_or(config.repair.token_budget);
         if let Some((folder, id)) = self.cassette.clone() {
             (config.repair.cassettes, config.cassette_id) = (Some(folder), id);

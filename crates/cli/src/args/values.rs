@@ -4,22 +4,16 @@ use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use jiff::{Span, SpanRelativeTo};
-use npm_graph::Manager;
-use plugin_npm::Permission;
+use remediation::Permission;
 use url::Url;
 
-pub(super) fn permission() -> impl TypedValueParser<Value = Permission> {
+pub fn permission() -> impl TypedValueParser<Value = Permission> {
     let words = Permission::ALL.iter().map(|permission| permission.as_str());
     PossibleValuesParser::new(words).try_map(|word| word.parse::<Permission>())
 }
 
-pub(super) fn manager() -> impl TypedValueParser<Value = Manager> {
-    let managers = [Manager::Npm, Manager::Pnpm, Manager::Yarn, Manager::Bun];
-    PossibleValuesParser::new(managers.map(Manager::as_str)).try_map(|word| word.parse::<Manager>())
-}
-
 /// A bare number is refused, since one tool means days by it and the next minutes.
-pub(super) fn duration(text: &str) -> Result<Duration, &'static str> {
+pub fn duration(text: &str) -> Result<Duration, &'static str> {
     if text == "0" {
         return Ok(Duration::ZERO);
     }
@@ -29,7 +23,7 @@ pub(super) fn duration(text: &str) -> Result<Duration, &'static str> {
 }
 
 /// An address is stored with each run, so it must hold no credential.
-pub(super) fn address(text: &str) -> Result<Url, &'static str> {
+pub fn address(text: &str) -> Result<Url, &'static str> {
     let is_usable = |url: &Url| {
         ["http", "https"].contains(&url.scheme())
             && url.username().is_empty()

@@ -1,14 +1,14 @@
 //! `batch`: runs `fix` on many repositories, a few at a time, and sums them up.
 
 mod job;
-mod list;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::thread::available_parallelism;
 
-use plugin_npm::Delivery;
+use forge::Origin;
+use remediation::Delivery;
 use report::{Batch, Ending, Standing, json, text};
 use tokio::task::JoinSet;
 use vocab::plain_line;
@@ -18,6 +18,7 @@ use super::Context;
 use crate::args::BatchArgs;
 use crate::error::Error;
 use crate::exit::Exit;
+use crate::list::{Listed, read_list};
 
 /// Each job is an install or a test suite, and those use several cores of their own.
 const MOST_JOBS_BY_DEFAULT: usize = 4;
@@ -25,7 +26,7 @@ const MOST_JOBS_BY_DEFAULT: usize = 4;
 pub(super) async fn batch(context: &Context<'_>, args: BatchArgs) -> Result<Exit, Error> {
     let delivery = args.start.delivery.delivery();
     args.start.pull_request.check(&delivery)?;
-    let entries = list::read(&args.list, &context.mender, context.console, &delivery)?;
+    let entries = distinct(context, read_list(&args.list)?, &delivery)?;
     prepare(&delivery)?;
 
     let cores = || available_parallelism().map_or(1, NonZeroUsize::get);
@@ -66,6 +67,43 @@ pub(super) async fn batch(context: &Context<'_>, args: BatchArgs) -> Result<Exit
         (Standing::AwaitingReview, None) => Ok(Exit::FindingsRemain),
         (Standing::Fixed | Standing::Ignored | Standing::NotAffected, None) => Ok(Exit::Done),
     }
+}
+
+/// Each project once, with a folder replaced by its project's own.
+fn distinct(
+    context: &Context<'_>,
+    list: Vec<Listed>,
+    delivery: &Delivery,
+) -> Result<Vec<Listed>, Error> {
+    let (mut entries, mut seen, mut git_roots) = (Vec::new(), BTreeSet::new(), BTreeMap::new());
+    for Listed { line, name, mut origin } in list {
+        // A folder that holds no project fails alone, in its turn.
+        if let Origin::Folder(path) = &mut origin
+            && let Ok(root) = context.remediator.root_of(path)
+        {
+            *path = root;
+        }
+        if !seen.insert(origin.clone()) {
+            context
+                .console
+                .milestone(&format!("Line {line} repeats a project: {}", plain_line(&name)));
+            continue;
+        }
+        if let (Origin::Folder(root), Delivery::Branch(_)) = (&origin, delivery)
+            && root.exists()
+            && let Some(top) = root.ancestors().find(|folder| folder.join(".git").exists())
+            && let Some(first) = git_roots.insert(top.to_owned(), line)
+        {
+            return Err(Error::usage(
+                format!(
+                    "lines {first} and {line} are in one git repository, and would share a branch"
+                ),
+                "Put them in separate batches, each with its own `--branch`.",
+            ));
+        }
+        entries.push(Listed { line, name, origin });
+    }
+    Ok(entries)
 }
 
 fn prepare(delivery: &Delivery) -> Result<(), Error> {

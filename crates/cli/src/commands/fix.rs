@@ -1,6 +1,6 @@
 //! The commands that start a run: `fix` and `overrides --prune`.
 
-use plugin_npm::{Delivery, FixRequest, Fixed};
+use remediation::{Delivery, FixRequest, Fixed};
 use report::{json, text};
 
 use super::Context;
@@ -10,12 +10,12 @@ use crate::exit::Exit;
 
 pub(super) async fn fix(context: &Context<'_>, args: &FixArgs) -> Result<Exit, Error> {
     let mut request = request(context, &args.project, &args.start.delivery)?;
-    request.selection = args.filter.selection(args.project.manager);
+    request.selection = args.filter.selection(args.project.manager.as_ref());
     request.dry_run = args.dry_run;
     let proposal =
-        args.start.pull_request.for_request(&context.mender, context.console, &request).await?;
+        args.start.pull_request.for_request(&context.remediator, context.console, &request).await?;
     context.console.status("Scanning");
-    match context.mender.fix(&request).await {
+    match context.remediator.fix(&request).await {
         Ok(Fixed::Nothing(scan)) => {
             context.print(|| text::nothing_to_fix(&scan), || json::nothing_to_fix(&scan))?;
             Ok(Exit::Done)
@@ -28,8 +28,8 @@ pub(super) async fn fix(context: &Context<'_>, args: &FixArgs) -> Result<Exit, E
 pub(super) async fn prune(context: &Context<'_>, args: &OverridesArgs) -> Result<Exit, Error> {
     let request = request(context, &args.project, &args.start.delivery)?;
     let proposal =
-        args.start.pull_request.for_request(&context.mender, context.console, &request).await?;
-    let Some(ended) = context.mender.prune(&request).await.transpose() else {
+        args.start.pull_request.for_request(&context.remediator, context.console, &request).await?;
+    let Some(ended) = context.remediator.prune(&request).await.transpose() else {
         context.print(|| text::overrides(&[]), || json::no_run(&[]))?;
         return Ok(Exit::Done);
     };
@@ -42,7 +42,7 @@ fn request(
     delivery: &DeliveryArgs,
 ) -> Result<FixRequest, Error> {
     let mut request = FixRequest::new(&project.dir);
-    request.selection.manager = project.manager;
+    request.selection.manager.clone_from(&project.manager);
     request.delivery = delivery.delivery();
     if request.delivery == Delivery::Print {
         if context.format != Format::Text {

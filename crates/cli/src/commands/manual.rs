@@ -2,25 +2,28 @@
 
 use std::io::Write as _;
 
-use clap::CommandFactory as _;
+use clap::Command;
 use clap_complete::Shell;
 use clap_mangen::Man;
 
-use crate::args::Cli;
 use crate::console::Console;
 use crate::error::Error;
 use crate::exit::Exit;
 
-pub(super) fn completions(console: &Console, shell: Shell) -> Result<Exit, Error> {
+pub(super) fn completions(
+    console: &Console,
+    mut cli: Command,
+    shell: Shell,
+) -> Result<Exit, Error> {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "lockmend", &mut script);
+    clap_complete::generate(shell, &mut cli, "lockmend", &mut script);
     console.print_data(&script)?;
     Ok(Exit::Done)
 }
 
 /// One page, with a section for each command that has flags of its own.
-pub(super) fn man(console: &Console) -> Result<Exit, Error> {
-    let (cli, mut page) = (Cli::command(), Vec::new());
+pub(super) fn man(console: &Console, cli: &Command) -> Result<Exit, Error> {
+    let mut page = Vec::new();
     Man::new(cli.clone()).render(&mut page)?;
     for command in cli.get_subcommands().filter(|command| command.get_arguments().next().is_some())
     {

@@ -55,7 +55,7 @@ fn of_two_moves_that_fail_only_together_one_is_delivered() {
 }
 
 #[test]
-fn a_flaky_test_costs_an_attempt_and_no_fix() {
+fn a_flaky_test_gets_a_second_look_and_no_fix_is_blamed() {
     let calls = std::sync::atomic::AtomicU32::new(0);
     let oracle = testkit::Server::start(move |_| {
         let is_first = calls.fetch_add(1, std::sync::atomic::Ordering::SeqCst) == 0;
@@ -66,7 +66,7 @@ fn a_flaky_test_costs_an_attempt_and_no_fix() {
     story.root = story.root.file("test.js", &test).script("test", "node test.js");
     let run = World::new(Tool::Bun, story).json(&["fix", "--only=only", "--allow=network"], 0);
     assert_eq!(moves(&run), ["only 1.0.0 1.0.1 relock"]);
-    assert_eq!(run["attempts"], 2);
+    assert_eq!(run["attempts"], 1);
 }
 
 #[test]

@@ -1,19 +1,21 @@
 //! What each command does.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::path::Path;
-use std::{env, slice};
+use std::slice;
 
+use forge::Origin;
 use futures::{StreamExt as _, TryStreamExt as _, stream};
-use plugin_npm::{Mender, Permission, SutConfig};
+use lockmend::shared::{Exit, environment, read_list, who};
+use remediation::{Config, Permission, Registered, Remediator};
 use tempfile::TempDir;
 use tokio::signal::unix::{SignalKind, signal};
 use vocab::redact;
 use workflow::Decision;
 
-use super::args::{AnswerArgs, Cli, Command, Format, StatusArgs, SubmitArgs, WorkerArgs};
+use super::args::{Cli, Command, Format, ReviewArgs, StatusArgs, SubmitArgs, WorkerArgs};
+use super::output::{note, print};
 use super::table::{self, Line};
-use super::{Exit, list, note, print};
 use crate::campaign::{Campaign, Job};
 use crate::payloads::Answer;
 use crate::{Error, Fleet};
@@ -21,16 +23,19 @@ use crate::{Error, Fleet};
 /// How many jobs a client asks the servers about at a time.
 const REQUESTS: usize = 8;
 
-pub(super) async fn run(Cli { command, format }: Cli) -> Result<Exit, Error> {
-    let environment: BTreeMap<_, _> = env::vars_os()
-        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
-        .collect();
-    let client = |save| Client::connect(&environment, format, save);
+pub(super) async fn run(
+    Cli { command, format }: Cli,
+    plugins: Vec<Registered>,
+) -> Result<Exit, Error> {
+    let connect = async || {
+        Ok::<_, Error>(Fleet::connect(&environment()).await?.with_plugins(plugins.clone()))
+    };
+    let client = async |save| Client::new(connect().await?, format, save);
     match &command {
-        Command::Worker(args) => work(args, environment.clone()).await,
+        Command::Worker(args) => work(connect().await?, args).await,
         Command::Submit(args) => {
             // The whole list is checked before anything is started.
-            let jobs = list::read(&args.list, &args.campaign)?;
+            let jobs = jobs(args)?;
             client(None).await?.submit(&jobs, args).await
         }
         Command::Status(StatusArgs { campaign: Some(campaign), save, .. }) => {
@@ -43,11 +48,35 @@ pub(super) async fn run(Cli { command, format }: Cli) -> Result<Exit, Error> {
             client(None).await?.answer(answer, Decision::Approve, allow).await
         }
         Command::Reject(answer) => client(None).await?.answer(answer, Decision::Reject, &[]).await,
+        Command::Clean { older_than } => {
+            let Client { fleet, remediator, scratch: _kept, .. } = client(None).await?;
+            print(&table::cleaned(format, fleet.remove_ended(&remediator, *older_than).await?))?;
+            Ok(Exit::Done)
+        }
     }
 }
 
-async fn work(args: &WorkerArgs, environment: BTreeMap<String, String>) -> Result<Exit, Error> {
-    let fleet = Fleet::connect(&environment).await?;
+/// The campaign's job for each repository in the list, once each.
+fn jobs(args: &SubmitArgs) -> Result<Vec<Job>, Error> {
+    let is_unpushed = args.terms().branch.is_some_and(|branch| !branch.is_proposed);
+    let mut jobs = BTreeSet::new();
+    for listed in read_list(&args.list)? {
+        let origin = match listed.origin {
+            // The folder is the workers', and need not exist on this machine.
+            Origin::Folder(path) => Origin::Folder(std::path::absolute(path)?.iter().collect()),
+            Origin::Url(_) if is_unpushed => {
+                let problem =
+                    "a worker keeps no clone, so a branch that is not pushed would be lost";
+                return Err(Error::usage(problem, "Add `--pr`, or leave out `--branch`."));
+            }
+            url @ Origin::Url(_) => url,
+        };
+        jobs.insert(Job::new(&args.campaign, origin.to_string())?);
+    }
+    Ok(jobs.into_iter().collect())
+}
+
+async fn work(fleet: Fleet, args: &WorkerArgs) -> Result<Exit, Error> {
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
     let stop = async {
@@ -56,34 +85,27 @@ async fn work(args: &WorkerArgs, environment: BTreeMap<String, String>) -> Resul
             _ = terminate.recv() => {}
         }
     };
-    let mut config = args.config();
-    config.environment = environment;
-    fleet.work(config, args.jobs, stop).await?;
+    fleet.work(args.config()?, args.jobs, stop).await?;
     Ok(Exit::Done)
 }
 
-/// What every command but `worker` works with. It reads the ledger, and never writes it.
+/// What every command but `worker` works with. It drives no run.
 struct Client {
     fleet: Fleet,
-    mender: Mender,
+    remediator: Remediator,
     format: Format,
-    /// The mender's state folder, unless the user named one to save the runs' files in.
+    /// The remediator's state folder, unless the user named one to save the runs' files in.
     scratch: Option<TempDir>,
 }
 
 impl Client {
-    async fn connect(
-        environment: &BTreeMap<String, String>,
-        format: Format,
-        save: Option<&Path>,
-    ) -> Result<Self, Error> {
-        let fleet = Fleet::connect(environment).await?;
+    fn new(fleet: Fleet, format: Format, save: Option<&Path>) -> Result<Self, Error> {
         let (folder, scratch) = match save {
             Some(folder) => (folder.to_owned(), None),
             None => TempDir::new().map(|it| (it.path().to_owned(), Some(it)))?,
         };
-        let mender = fleet.ledger.plugin(SutConfig::new(&folder, &folder)).build_mender()?;
-        Ok(Self { fleet, mender, format, scratch })
+        let remediator = fleet.ledger.remediator(Config::new(&folder, &folder))?;
+        Ok(Self { fleet, remediator, format, scratch })
     }
 
     async fn submit(&self, jobs: &[Job], args: &SubmitArgs) -> Result<Exit, Error> {
@@ -96,7 +118,7 @@ impl Client {
         }
         note(table::submitted(Format::Text, started, jobs.len() - started).trim_end());
         let lines = each(jobs, async |job| {
-            Ok(Line::new(job, &self.fleet.settled(&self.mender, job, None).await?))
+            Ok(Line::new(job, &self.fleet.settled(&self.remediator, job, None).await?))
         });
         self.report(&lines.await?)
     }
@@ -110,9 +132,9 @@ impl Client {
             ));
         }
         let lines = each(&jobs, async |job| {
-            let progress = self.fleet.progress(&self.mender, job).await?;
+            let progress = self.fleet.progress(&self.remediator, job).await?;
             if let (Some(run), None) = (&progress.run, &self.scratch) {
-                self.mender.fetch(run.id).await?;
+                self.remediator.fetch(run.id).await?;
             }
             Ok(Line::new(job, &progress))
         });
@@ -120,27 +142,27 @@ impl Client {
     }
 
     async fn show(&self, prefix: &str) -> Result<Exit, Error> {
-        let run = self.mender.fetch(self.mender.resolve(prefix).await?).await?;
+        let run = self.remediator.fetch(self.remediator.resolve(prefix).await?).await?;
         print(&table::run(self.format, &run))?;
         Ok(table::exit_of(run.state))
     }
 
     async fn answer(
         &self,
-        args: &AnswerArgs,
+        ReviewArgs { answer: args, wait }: &ReviewArgs,
         decision: Decision,
         allow: &[Permission],
     ) -> Result<Exit, Error> {
-        let run = self.mender.resolve(&args.run).await?;
-        let job = self.mender.job_of(run).await?.as_deref().and_then(Job::from_id);
-        let (Some(job), Some(review)) = (job, self.mender.interrupt(run).await?) else {
+        let run = self.remediator.resolve(&args.run).await?;
+        let job = self.remediator.job_of(run).await?.as_deref().and_then(Job::from_id);
+        let (Some(job), Some(review)) = (job, self.remediator.interrupt(run).await?) else {
             return Err(Error::usage(
                 format!("run {run} does not await review in a campaign"),
                 "`lockmend-fleet status CAMPAIGN` lists the runs that do.",
             ));
         };
         if args.token.as_ref().is_some_and(|token| token != review.token.as_str()) {
-            return Err(plugin_npm::Error::from(workflow::Error::StaleToken(run)).into());
+            return Err(workflow::Error::StaleToken(run).into());
         }
         let answer = Answer {
             head: review.head,
@@ -151,10 +173,11 @@ impl Client {
         };
         self.fleet.answer(&job, run, answer).await?;
         note(&format!("Sent the answer to the workflow of run {run}."));
-        if !args.wait {
+        if !wait {
             return Ok(Exit::Done);
         }
-        let progress = self.fleet.settled(&self.mender, &job, Some(review.token.as_str())).await?;
+        let progress =
+            self.fleet.settled(&self.remediator, &job, Some(review.token.as_str())).await?;
         let line = Line::new(&job, &progress);
         print(&table::status(self.format, slice::from_ref(&line)))?;
         let reason = progress.run.and_then(|run| run.reason);
@@ -180,10 +203,4 @@ async fn each<T>(
     ask: impl AsyncFn(&Job) -> Result<T, Error>,
 ) -> Result<Vec<T>, Error> {
     stream::iter(jobs).map(|job| ask(job)).buffered(REQUESTS).try_collect().await
-}
-
-/// Who is at the keyboard, as far as the environment says. Nothing vouches for it.
-fn who() -> String {
-    let named = ["GITHUB_ACTOR", "USER", "LOGNAME"].into_iter().find_map(|it| env::var(it).ok());
-    named.unwrap_or_else(|| "an unnamed user".to_owned())
 }

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write as _;
 
+use lockmend::shared::Exit;
 use model::AdvisoryId;
 use report::{RunState, Sighting};
 use serde::Serialize;
 use vocab::{ReasonId, RunId, plain_json, plain_line};
 
-use super::Exit;
 use super::args::Format;
 use crate::campaign::Job;
 use crate::fault::Fault;
@@ -76,6 +76,8 @@ pub(super) struct Line {
     reason: Option<Reason>,
     run: Option<RunId>,
     token: Option<String>,
+    /// The web page of its pull request.
+    pull_request: Option<String>,
     /// The advisories of the findings that were cleared, and of those that are left.
     fixed: BTreeSet<AdvisoryId>,
     remaining: BTreeSet<AdvisoryId>,
@@ -95,6 +97,7 @@ impl Line {
             reason: None,
             run: None,
             token: None,
+            pull_request: progress.pull_request.clone(),
             fixed: BTreeSet::new(),
             remaining: BTreeSet::new(),
             not_checked: 0,
@@ -149,6 +152,7 @@ impl Line {
             .map(|(count, what)| format!("{count} {what}"))
             .chain(reason)
             .chain(ignored)
+            .chain(self.pull_request.as_deref().map(plain_line))
             .collect::<Vec<_>>()
             .join(", ")
     }
@@ -174,6 +178,18 @@ pub(super) fn submitted(format: Format, started: usize, known: usize) -> String 
     match format {
         Format::Text => format!("Workflows: {started} started, {known} already submitted.\n"),
         Format::Json => json(&Counts { schema: SCHEMA, started, already_submitted: known }),
+    }
+}
+
+pub(super) fn cleaned(format: Format, runs: usize) -> String {
+    #[derive(Serialize)]
+    struct Counts {
+        schema: u32,
+        runs: usize,
+    }
+    match format {
+        Format::Text => format!("Runs removed: {runs}.\n"),
+        Format::Json => json(&Counts { schema: SCHEMA, runs }),
     }
 }
 

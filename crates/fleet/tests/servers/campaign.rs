@@ -156,3 +156,50 @@ fn bad_input_is_refused_and_one_repositorys_failure_stops_no_other() {
     let status = with("LOCKMEND_FLEET_KEY", &"f".repeat(64), "status june").exits(3).stdout;
     assert!(status.contains("does not verify") && !status.contains("completed"), "{status}");
 }
+
+#[test]
+fn a_campaign_opens_a_pull_request_that_another_worker_updates_and_its_runs_are_removed() {
+    let world = World::new();
+    let project = world.project("shop", &["leaf0", "old"]);
+    let github = testkit::GitHub::hosting(&project);
+    world.list(&github.remote());
+    let worker = |name| {
+        Worker::start_with(&world, name, |command| {
+            command.args(["--github-url", &github.url()]).env("GH_TOKEN", testkit::GitHub::TOKEN)
+        })
+    };
+    world.run("submit june list --branch fixes").refuses("would be lost");
+
+    let first = worker("first");
+    let paused = world
+        .run("submit june list --branch fixes --pr --wait --format json")
+        .exits(1)
+        .repositories();
+    assert_eq!(paused[0]["pull_request"], github.pulls()[0]["html_url"]);
+    first.stop();
+    assert_eq!(world.run("clean --older-than 0 --format json").exits(0).json()["runs"], 0);
+
+    // The run's commit is no longer the tip, and the next worker has no clone.
+    project.write("news", "");
+    project.commit();
+    project.git(&["push", "origin", "main"]);
+    let _second = worker("second");
+    let approve = format!(
+        "approve {} --allow major --wait --format json",
+        paused[0]["run"].as_str().unwrap()
+    );
+    assert_eq!(
+        world.run(&approve).exits(0).repositories()[0]["pull_request"],
+        paused[0]["pull_request"]
+    );
+    assert_eq!(github.pulls().len(), 1);
+    project.git(&["fetch", "origin"]);
+    assert!(project.git(&["show", "origin/fixes:package.json"]).contains(r#""old": "2.0.0""#));
+
+    assert_eq!(world.run("clean --format json").exits(0).json()["runs"], 0);
+    assert_eq!(world.run("clean --older-than 0 --format json").exits(0).json()["runs"], 1);
+    assert_eq!(world.postgres.query("SELECT count(*) FROM runs"), "0");
+    eventually("Temporal has dropped the workflow", || {
+        world.run("status june").stderr.contains("no workflow").then_some(())
+    });
+}

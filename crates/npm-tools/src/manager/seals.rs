@@ -114,7 +114,10 @@ fn contents(folder: &Path) -> io::Result<String> {
     hash_files(folder, |path| fs_err::read(path))
 }
 
-fn hash_files(folder: &Path, describe: impl Fn(&Path) -> io::Result<Vec<u8>>) -> io::Result<String> {
+fn hash_files(
+    folder: &Path,
+    describe: impl Fn(&Path) -> io::Result<Vec<u8>>,
+) -> io::Result<String> {
     let mut parts = Vec::new();
     for entry in WalkDir::new(folder).sort_by_file_name() {
         let entry = entry?;

@@ -1,68 +1,36 @@
-//! Where each signal leads, and what a run publishes when it comes to rest.
+//! Where a manager's failure leads: back to planning, or out of the run with no row.
 
-use report::{RunState, markdown};
-use vocab::ReasonId;
-use workflow::{Review, Step, Transition};
+use npm_tools::LockError;
+use remediation::{Activity, Download, Ran, Refusal};
+use vocab::redact;
 
-use super::{Signal, Subgraph};
 use crate::Error;
-use crate::progress::{Halt, Progress};
-use crate::summary::summarise;
+use crate::toolbox::Toolbox;
 
-pub(super) async fn follow(
-    step: &Step<'_, Subgraph>,
-    signal: Signal,
-    progress: Progress,
-) -> Result<Transition<Progress>, Error> {
-    let outcome = ReasonId::literal;
-    let halt = match signal {
-        Signal::Planned if !progress.work.is_empty() => {
-            return Ok(Transition::plan_ready(outcome("planned"), progress));
-        }
-        Signal::Refused => return Ok(Transition::needs_plan(outcome("refused"), progress)),
-        Signal::Written { diff, changes } => {
-            return Ok(
-                Transition::patch_applied(outcome("written"), progress, diff).attach(changes)
-            );
-        }
-        Signal::Failed => return Ok(Transition::gate_failed(outcome("gate_failed"), progress)),
-        Signal::WorthAnotherTry => return Ok(Transition::needs_plan(outcome("retry"), progress)),
-        Signal::Passed if progress.is_complete() => None,
-        Signal::Planned | Signal::Passed => Some(progress.halt_for_what_is_left()),
-        Signal::Halted(halt) => Some(halt),
+/// A refusal rules moves out, and a fault of the surroundings leaves the run ready to resume.
+pub(super) fn after_locking(toolbox: Toolbox<'_>, error: LockError) -> Result<Refusal, Error> {
+    let refusal = match error {
+        LockError::Fault(fault) => return Err(fault.into()),
+        LockError::Refused(refusal) => refusal,
     };
-    rest(step, Progress { halt, ..progress }).await
+    let Some(log) = refusal.log() else { return Ok(Refusal::because(refusal)) };
+    toolbox.session.tell(Activity::Ran { command: toolbox.project.manager().as_str(), log });
+    let detail = match &refusal {
+        npm_tools::Refusal::Manager(ran) => cause(ran),
+        other => other.to_string(),
+    };
+    Ok(Refusal::because(detail).with_log(log))
 }
 
-async fn rest(
-    step: &Step<'_, Subgraph>,
-    progress: Progress,
-) -> Result<Transition<Progress>, Error> {
-    let date = step.options.terms(step.approvals()).date;
-    let summary = |state| summarise(step.run, step.options, &progress, state, date);
-    let patch = match &progress.passed {
-        Some(patch) => Some(step.run.blob(patch.diff).await?),
-        None => None,
-    };
-    Ok(match (&progress.halt, patch) {
-        (None, patch) => {
-            let report = markdown::report(&summary(RunState::Completed));
-            let patch = patch.expect("a run is complete only by a patch that passed");
-            Transition::completed(ReasonId::literal("gates_passed"), progress, &report, patch)
-        }
-        (Some(halt @ (Halt::NotAffected | Halt::UnknownAdvisory)), _) => {
-            Transition::failed(halt.reason(), progress, None)
-        }
-        (Some(halt), patch) => {
-            let run = summary(RunState::AwaitingHumanReview);
-            let mut review = Review::new(&markdown::handoff(&run)).report(&markdown::report(&run));
-            if let Some(patch) = patch {
-                review = review.patch(patch);
-            }
-            if *halt == Halt::DryRun {
-                review = review.approval_carries_out_plan();
-            }
-            Transition::review(halt.reason(), progress, review)
-        }
-    })
+pub(super) fn after_failed_download(ran: &npm_tools::Ran) -> Download {
+    Download::Failed(ended(ran), cause(ran))
+}
+
+/// A failed step in one line, with the manager's own words for the cause.
+fn cause(ran: &npm_tools::Ran) -> String {
+    format!("`{}` failed: {}", ran.command(), redact(&ran.error_line()))
+}
+
+pub(super) fn ended(ran: &npm_tools::Ran) -> Ran {
+    Ran::new(ran.command(), ran.ending(), ran.log())
 }

@@ -1,6 +1,5 @@
-//! One node for each state that is not at rest. No node names another.
+//! One node for each state in which a JavaScript project needs work of its own. No node names another.
 
 pub(super) mod gate;
 pub(super) mod plan;
 pub(super) mod transform;
-pub(super) mod triage;

@@ -5,18 +5,18 @@ use std::path::Path;
 use std::sync::Arc;
 
 use forge::Origin;
-use plugin_npm::{Delivery, FixRequest, Fixed, Mender};
+use remediation::{Delivery, FixRequest, Fixed, Remediator};
 use report::{Ending, Ignored, Sighting};
 use vocab::Hint as _;
 
-use super::list::Entry;
 use crate::args::BatchArgs;
 use crate::commands::Context;
 use crate::console::Console;
-use crate::error::Error;
+use crate::error::{Error, one_line};
+use crate::list::Listed;
 
 pub(super) struct Job {
-    mender: Mender,
+    remediator: Remediator,
     console: Console,
     args: Arc<BatchArgs>,
     origin: Origin,
@@ -34,11 +34,11 @@ pub(super) struct Seen {
 }
 
 impl Job {
-    pub(super) fn new(context: &Context<'_>, args: &Arc<BatchArgs>, entry: Entry) -> Self {
+    pub(super) fn new(context: &Context<'_>, args: &Arc<BatchArgs>, entry: Listed) -> Self {
         let console = context.console.about(&entry.name);
         let watcher = console.clone();
         Self {
-            mender: context.mender.watched_by(move |activity| watcher.show(activity)),
+            remediator: context.remediator.watched_by(move |activity| watcher.show(activity)),
             console,
             args: Arc::clone(args),
             origin: entry.origin,
@@ -48,9 +48,12 @@ impl Job {
     }
 
     pub(super) async fn run(mut self) -> (Ending, Seen) {
-        let ending = Box::pin(self.check_out_and_fix()).await.unwrap_or_else(|error| {
-            Ending::Failed { problem: error.message(), hint: error.hint(), findings: self.findings }
-        });
+        let ending =
+            Box::pin(self.check_out_and_fix()).await.unwrap_or_else(|error| Ending::Failed {
+                problem: one_line(&error),
+                hint: error.hint(),
+                findings: self.findings,
+            });
         (ending, self.seen)
     }
 
@@ -60,9 +63,9 @@ impl Job {
             Origin::Url(url) => {
                 self.console.status("Fetching");
                 let environment: Vec<_> = env::vars_os().collect();
-                let base = self.args.start.pull_request.base();
-                let clone = url.check_out(&self.mender.clones_dir(), base, environment).await?;
-                self.mender = self.mender.for_clones();
+                let base = self.args.start.pull_request.base.as_deref();
+                let clone = url.check_out(&self.remediator.clones_dir(), base, environment).await?;
+                self.remediator = self.remediator.for_clones();
                 self.fix(clone.path()).await
             }
         }
@@ -70,28 +73,28 @@ impl Job {
 
     async fn fix(&mut self, folder: &Path) -> Result<Ending, Error> {
         let mut request = FixRequest::new(folder);
-        request.selection = self.args.filter.selection(self.args.manager);
+        request.selection = self.args.filter.selection(self.args.manager.as_ref());
         request.dry_run = self.args.dry_run;
         request.delivery = self.delivery()?;
         request.reuse = !self.args.restart;
 
         self.console.status("Scanning");
-        let narrowed = self.mender.narrow(request).await?;
-        self.seen.known.clone_from(&narrowed.request().selection.only);
-        self.seen.ignored.clone_from(&narrowed.scan().ignored);
-        self.findings.clone_from(&narrowed.scan().findings);
+        let scanned = self.remediator.narrow(request).await?;
+        self.seen.known.clone_from(&scanned.request().selection.only);
+        self.seen.ignored.clone_from(&scanned.scan().ignored);
+        self.findings.clone_from(&scanned.scan().findings);
         let pull_request = &self.args.start.pull_request;
         let proposal = if self.findings.is_empty() {
             None
         } else {
-            pull_request.for_request(&self.mender, &self.console, narrowed.request()).await?
+            pull_request.for_request(&self.remediator, &self.console, scanned.request()).await?
         };
-        let run = match self.mender.fix_narrowed(narrowed).await? {
+        let run = match self.remediator.fix_scanned(scanned).await? {
             Fixed::Nothing(scan) => return Ok(Ending::Unaffected(scan.unchecked)),
             Fixed::Run(run) => run,
         };
         let pull = match proposal {
-            Some(proposal) => proposal.publish(&self.console, &run).await?,
+            Some(proposal) => proposal.publish(&run).await?,
             None => None,
         };
         Ok(Ending::Delivered { run, pull_request: pull.map(|pull| pull.url.into()) })

@@ -1,65 +1,65 @@
-//! `NeedsPlan`: chooses moves for the targets that still have a chance.
+//! `NeedsPlan`: chooses moves, and says which requests stand in their way.
 
-use npm_planner::unneeded_overrides;
-use workflow::Step;
+use std::collections::BTreeSet;
 
-use crate::options::Goal;
-use crate::progress::{Halt, Progress, Work};
-use crate::sightings::{sightings, unchecked, unseen};
-use crate::subgraph::{Signal, Subgraph};
-use crate::workbench::Workbench;
-use crate::{Activity, Error};
+use model::{Finding, FindingKey, PackageId, Version};
+use npm_planner::{Missing, World};
+use remediation::{Plan, RuledOut};
+
+use crate::project::path_to;
+use crate::subgraph::{Fix, planners_own};
+use crate::toolbox::Toolbox;
+use crate::{Error, Planner, Planning, served};
 
 pub(in crate::subgraph) async fn run(
-    bench: &Workbench,
-    step: &Step<'_, Subgraph>,
-    progress: &mut Progress,
-) -> Result<Signal, Error> {
-    bench.tell(Activity::Planning);
-    if step.history.is_empty()
-        && let Some(halt) = take_aim(bench, &step.options.goal, progress).await?
-    {
-        return Ok(Signal::Halted(halt));
-    }
-    if matches!(step.options.goal, Goal::Prune) {
-        return Ok(Signal::Planned);
-    }
-
-    let policy = &bench.terms.policy;
-    let mut targets = progress.target_keys();
-    targets.retain(|target| !progress.is_exhausted(target, policy));
-    let (plan, moves) = bench.plan(&targets, &progress.ruled_out()).await?;
-
-    progress.planned_moves = moves;
-    let edited = progress.repairs.keep_for(&plan.fixes);
-    progress.work = Work { fixes: plan.fixes, prune: Vec::new(), edited };
-    progress.leave(plan.left, policy);
-    Ok(Signal::Planned)
+    toolbox: Toolbox<'_>,
+    planner: Option<&dyn Planner>,
+    targets: &BTreeSet<FindingKey>,
+    RuledOut { refused, failed, .. }: &RuledOut<Fix>,
+) -> Result<Plan<Fix>, Error> {
+    let ruled_out =
+        &npm_planner::RuledOut { refused: planners_own(refused), failed: planners_own(failed) };
+    let (chosen, moves) = served::plan(toolbox, |world| {
+        let job = Planning { world, targets, ruled_out };
+        planner.map_or_else(|| job.carry_out(), |planner| planner.plan(job))
+    })
+    .await?;
+    let mut plan = Plan::new(chosen.fixes.into_iter().map(Fix).collect(), chosen.left);
+    plan.moves = moves;
+    Ok(plan)
 }
 
-/// Settles what the run is for, once, or says why it is for nothing.
-async fn take_aim(
-    bench: &Workbench,
-    goal: &Goal,
-    progress: &mut Progress,
-) -> Result<Option<Halt>, Error> {
-    let lookup = bench.look_up().await?;
-    let sightings = sightings(&bench.project, &lookup.set);
-    progress.provenance = Some(lookup.provenance);
-    progress.unchecked = unchecked(&bench.project, lookup.unchecked);
-    progress.unchecked.extend(unseen(&bench.sealed));
-    match goal {
-        Goal::Fix(selection) => {
-            let unknown = selection.unknown_names(&bench.project.graph, &sightings, &bench.source);
-            if !unknown.await?.is_empty() {
-                return Ok(Some(Halt::UnknownAdvisory));
-            }
-            progress.targets = selection.select(sightings, &bench.settings.ignores).findings;
+/// Who asks for `package`, and whether that excludes every release without its `findings`.
+pub(in crate::subgraph) fn requests(
+    world: World<'_>,
+    package: &PackageId,
+    findings: &[Finding],
+) -> Result<Vec<report::Request>, Missing> {
+    let (paths, fixed) = (world.project.graph.paths(), fixed_releases(world, package, findings));
+    let requests = npm_planner::requests(world, package)?.into_iter().map(|(dependent, spec)| {
+        let blocks = !fixed.is_empty() && !fixed.iter().any(|it| spec.admits(it));
+        report::Request {
+            path: path_to(world.project, &paths, &dependent),
+            spec: spec.to_string(),
+            blocks,
         }
-        Goal::Prune => {
-            let unneeded = bench.ask(unneeded_overrides).await?;
-            progress.work.prune = unneeded.into_iter().map(|it| it.selector).collect();
-        }
-    }
-    Ok((progress.targets.is_empty() && progress.work.is_empty()).then_some(Halt::NotAffected))
+    });
+    Ok(requests.collect())
+}
+
+/// The newer releases of `package` that are free of as many of `findings` as any release is.
+fn fixed_releases<'a>(
+    world: World<'a>,
+    package: &PackageId,
+    findings: &[Finding],
+) -> Vec<&'a Version> {
+    let mut flaws = world.advisories.of(&package.name).unwrap_or_default().to_vec();
+    flaws.retain(|flaw| findings.iter().any(|finding| finding.key.advisory == flaw.id));
+    let flaws_in = |version| flaws.iter().filter(|flaw| flaw.affected.contains(version)).count();
+    let published = world.catalog.of(&package.name).into_iter().flat_map(|it| it.releases.keys());
+    let mut newer: Vec<_> =
+        published.filter(|it| **it > package.version && !it.is_prerelease()).collect();
+    let fewest = newer.iter().map(|version| flaws_in(version)).min();
+    newer.retain(|version| Some(flaws_in(version)) == fewest && fewest < Some(findings.len()));
+    newer
 }

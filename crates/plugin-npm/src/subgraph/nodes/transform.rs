@@ -1,101 +1,74 @@
-//! `PlanReady`: turns the plan into a patch, or finds the fixes that the manager will not write.
-//!
-//! Nothing is installed here, so a fault in a lockfile is found at the price of locking alone.
+//! `PlanReady`: has the package manager write a change, and judges it by the lockfile gate.
 
-use model::{Gate, GateOutcome, GateStatus, Obstacle};
-use report::Failure;
-use workflow::{Blob, Entry, Step};
+use npm_graph::Blueprint;
+use npm_planner::{Draft, check_addresses, check_formatting, check_lockfile};
+use npm_tools::Locker;
+use remediation::{Phase, Refusal, Writing, Written};
+use worktree::Snapshot;
 
-use crate::isolate::Search;
-use crate::progress::{Halt, Patch, Progress, Setback, Work};
-use crate::repairing::with_edits;
-use crate::subgraph::{Signal, Subgraph};
-use crate::workbench::{Locked, Refused, Workbench};
-use crate::{Error, Trial};
+use crate::project::NpmProject;
+use crate::served;
+use crate::subgraph::edges::after_locking;
+use crate::subgraph::{Subgraph, planners_own};
+use crate::toolbox::Toolbox;
+use crate::{Error, Locking, Transform};
 
 pub(in crate::subgraph) async fn run(
-    bench: &Workbench,
-    step: &Step<'_, Subgraph>,
-    progress: &mut Progress,
-) -> Result<Signal, Error> {
-    if step.options.dry_run && !step.history.iter().filter_map(Entry::task).any(showed_a_plan) {
-        return Ok(Signal::Halted(Halt::DryRun));
-    }
-    progress.unprotected = bench.gaps();
-    let culprits = match bench.lock(&progress.work, Trial::Plan).await? {
-        Ok(locked) => match ineffective(&progress.work, &locked) {
-            culprits if culprits.is_empty() => return written(bench, locked, progress),
-            culprits => culprits,
-        },
-        Err(refused) => match bench.lock(&Work::default(), Trial::Baseline).await? {
-            // Overrides are pruned all together or not at all, so there is nothing else to try.
-            Ok(_) if progress.work.fixes.is_empty() => {
-                progress.failures.push(refused.into());
-                return Ok(Signal::Halted(Halt::Exhausted));
-            }
-            Ok(_) => isolate(bench, &progress.work, refused).await?,
-            Err(refused) => return Ok(unlockable(refused, progress)),
-        },
+    toolbox: Toolbox<'_>,
+    transform: Option<&dyn Transform>,
+    job: Writing<'_, Subgraph>,
+) -> Result<Result<Written<NpmProject>, Refusal>, Error> {
+    let Draft { blueprint, moves } = served::draft(toolbox, &planners_own(job.fixes())).await?;
+    let (manager, registry, before) =
+        (toolbox.manager().await?, toolbox.registry().await?, toolbox.project);
+    let prune = before.overrides.iter().filter(|it| job.pruned().contains(&it.selector));
+    let locker = Locker { manager, registry, before };
+    let locking = Locking {
+        locker,
+        copy: job.copy(),
+        blueprint: &blueprint,
+        prune: prune.cloned().collect(),
     };
-    for (at, refused) in culprits {
-        let fix = progress.work.fixes[at].clone();
-        let obstacle = Obstacle::Refused { detail: refused.detail.clone() };
-        progress.failures.push(Failure { moves: fix.moves().to_vec(), ..refused.into() });
-        progress.setbacks.push(Setback { fix, obstacle });
+    let paths = async {
+        match transform {
+            Some(transform) => transform.write(locking).await,
+            None => locking.carry_out().await,
+        }
+    };
+    let paths = match toolbox.session.time(Phase::Locking, paths).await {
+        Ok(paths) => paths,
+        Err(error) => return after_locking(toolbox, error).map(Err),
+    };
+    let snapshot = job.snapshot();
+    Ok(match job.finish(paths, moves).await? {
+        Ok(written) => {
+            violation(toolbox, snapshot, &blueprint, &written).await?.map_or(Ok(written), Err)
+        }
+        refused => refused,
+    })
+}
+
+/// The first change that no move explains.
+async fn violation(
+    toolbox: Toolbox<'_>,
+    snapshot: &Snapshot,
+    blueprint: &Blueprint,
+    written: &Written<NpmProject>,
+) -> Result<Option<Refusal>, Error> {
+    let (before, after) = (toolbox.project, &written.project().project);
+    for (path, new) in written.changes().iter() {
+        // Other files in a patch, such as Yarn's loader and cache, are generated whole.
+        let is_edited =
+            [before.lockfile, "package.json"].iter().any(|it| path.as_path().ends_with(it));
+        let forms = snapshot.read(path).zip(new).filter(|_| is_edited);
+        if let Some(violation) = forms.and_then(|(old, new)| check_formatting(old, new)) {
+            return Ok(Some(Refusal::because(format_args!("{path}: {violation}"))));
+        }
     }
-    Ok(Signal::Refused)
-}
-
-/// Approving any other pause of a dry run must not carry out a plan that nobody has seen.
-fn showed_a_plan(progress: &Progress) -> bool {
-    progress.halt == Some(Halt::DryRun)
-}
-
-/// The fixes whose findings a rescan still shows, whatever the manager's exit code said.
-fn ineffective(work: &Work, locked: &Locked) -> Vec<(usize, Refused)> {
-    let culprits = work.fixes.iter().enumerate().filter_map(|(at, fix)| {
-        let (_, now) = locked.remaining.iter().find(|(key, _)| fix.clears().contains(key))?;
-        Some((at, Refused::because(format_args!("{} is still locked", now.finding.key.package))))
-    });
-    culprits.collect()
-}
-
-async fn isolate(
-    bench: &Workbench,
-    work: &Work,
-    refused: Refused,
-) -> Result<Vec<(usize, Refused)>, Error> {
-    let of = work.fixes.len();
-    let (breaking, compatible) = (0..of).partition(|&at| work.fixes[at].is_breaking());
-    let mut search = Search::new(vec![compatible, breaking], refused);
-    while let Some(members) = search.next_probe() {
-        let trial = Trial::Probe { fixes: members.len(), of };
-        search.record(bench.lock(&work.part(&members), trial).await?.map(drop));
-    }
-    Ok(search.into_culprits())
-}
-
-fn unlockable(refused: Refused, progress: &mut Progress) -> Signal {
-    let detail = format!("even with no move, {}", refused.detail);
-    progress.failures.push(refused.into());
-    Signal::Halted(Halt::Unlockable(detail))
-}
-
-fn written(bench: &Workbench, locked: Locked, progress: &mut Progress) -> Result<Signal, Error> {
-    let locked = with_edits(locked, &progress.work.edited, &bench.snapshot);
-    let diff = Blob::new(bench.snapshot.diff(&locked.changes)?);
-    let changes = Blob::new(locked.changes.to_blob());
-    let passed = |gate| GateOutcome { gate, status: GateStatus::Passed, command: None };
-    progress.candidate = Some(Patch {
-        changes: changes.digest(),
-        diff: diff.digest(),
-        files: locked.changes.iter().map(|(path, _)| path.to_string()).collect(),
-        moves: locked.moves,
-        pruned: progress.work.prune.clone(),
-        fixed: locked.fixed,
-        remaining: locked.remaining,
-        gates: vec![passed(Gate::Rescan), passed(Gate::Lockfile)],
-        edited: progress.work.edited.clone(),
-    });
-    Ok(Signal::Written { diff, changes })
+    let mut violations = toolbox.ask(|world| check_lockfile(world, blueprint, after)).await?;
+    let registry = toolbox.registry().await?;
+    violations.extend(check_addresses(&before.graph, &after.graph, |name| {
+        registry.url_of(name).as_str()
+    }));
+    Ok(violations.first().map(Refusal::because))
 }

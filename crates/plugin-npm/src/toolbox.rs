@@ -1,0 +1,117 @@
+//! The Node, the registry and the package manager of one session.
+
+use std::path::PathBuf;
+
+use npm_graph::{Catalog, Project};
+use npm_planner::{Missing, World};
+use npm_tools::{Config, Host, Node, PackageManager, Registry};
+use remediation::{Phase, Session};
+use sandbox::Sandbox;
+use tokio::sync::{Mutex, OnceCell};
+
+use crate::subgraph::Subgraph;
+use crate::{Error, Permission, SutConfig};
+
+/// The machine, for work that runs nothing of a project's.
+pub(crate) fn host(config: &SutConfig) -> Host {
+    let home = config.environment.get("HOME").filter(|home| !home.is_empty());
+    let home = home.map_or_else(|| config.state_dir.clone(), PathBuf::from);
+    let mut host = Host::new(config.environment.clone(), home, &config.cache_dir, Sandbox::off());
+    host.offline = config.offline;
+    host.registry.clone_from(&config.registry);
+    host.is_clone = config.policy.is_clone;
+    host.grants.network = config.policy.allows(Permission::Network);
+    host.grants.project_hooks = config.policy.allows(Permission::ProjectHooks);
+    host.grants.env.clone_from(&config.policy.pass_env);
+    host.time_limit = config.policy.step_time_limit;
+    host
+}
+
+pub(crate) struct Tools {
+    host: Host,
+    /// Read from the real project, since a snapshot holds no credentials.
+    config: Config,
+    /// The packuments fetched so far.
+    catalog: Mutex<Catalog>,
+    // Each of these may start a process or use the network, so it waits until it is needed.
+    node: OnceCell<Node>,
+    registry: OnceCell<Registry>,
+    manager: OnceCell<PackageManager>,
+}
+
+/// A session with its tools.
+#[derive(Clone, Copy)]
+pub(crate) struct Toolbox<'a> {
+    pub(crate) session: &'a Session<Subgraph>,
+    /// The untouched project.
+    pub(crate) project: &'a Project,
+    tools: &'a Tools,
+}
+
+impl<'a> Toolbox<'a> {
+    pub(crate) fn of(session: &'a Session<Subgraph>) -> Result<Self, Error> {
+        let project = &session.project().project;
+        let tools = session.tools(|| {
+            let mut host = host(session.config());
+            host.sandbox = session.sandbox().clone();
+            host.hidden = vec![session.config().state_dir.clone(), session.root().to_owned()];
+            let config = Config::read(&host, session.root(), project.format)?;
+            let (catalog, node, registry, manager) = Default::default();
+            Ok::<_, Error>(Tools { host, config, catalog, node, registry, manager })
+        })?;
+        Ok(Self { session, project, tools })
+    }
+
+    /// Puts a pure `question`, fetching what it finds missing until it has an answer.
+    pub(crate) async fn ask<T>(
+        self,
+        question: impl Fn(World<'_>) -> Result<T, Missing>,
+    ) -> Result<T, Error> {
+        let Self { session, project, tools } = self;
+        let node = tools.node.get_or_try_init(|| Node::find(&tools.host)).await?;
+        let rules = &session.config().policy;
+        let policy = &npm_planner::Policy {
+            allow_major: rules.allows(Permission::Major),
+            now: session.date(),
+            min_release_age: rules.min_release_age.try_into().unwrap_or(jiff::SignedDuration::MAX),
+            node: Some(node.version().clone()),
+        };
+        let mut catalog = tools.catalog.lock().await;
+        loop {
+            let missing = match question(World {
+                project,
+                catalog: &catalog,
+                advisories: &session.advisories(),
+                policy,
+            }) {
+                Ok(answer) => return Ok(answer),
+                Err(missing) => missing,
+            };
+            let packuments = self.registry().await?.fetch(missing.packuments, &mut catalog);
+            let both = async { tokio::join!(packuments, session.look_up(missing.advisories)) };
+            let (packuments, advisories) = session.time(Phase::Fetching, both).await;
+            packuments?;
+            advisories?;
+        }
+    }
+
+    pub(crate) async fn registry(self) -> Result<&'a Registry, Error> {
+        let Tools { host, config, registry, .. } = self.tools;
+        let find = || {
+            self.session.time(Phase::Fetching, Registry::for_project(host, config, self.project))
+        };
+        Ok(registry.get_or_try_init(find).await?)
+    }
+
+    pub(crate) async fn manager(self) -> Result<&'a PackageManager, Error> {
+        let Tools { host, config, manager, .. } = self.tools;
+        let provide = || {
+            self.session.time(Phase::Fetching, PackageManager::provide(host, config, self.project))
+        };
+        Ok(manager.get_or_try_init(provide).await?)
+    }
+
+    pub(crate) fn mask(self, text: &str) -> String {
+        self.tools.config.mask(text)
+    }
+}

@@ -1,0 +1,136 @@
+//! What a plugin is given while it works on one project.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
+
+use advisories::{Advisories, Lookup};
+use jiff::Timestamp;
+use model::{AdvisorySet, PackageName};
+use sandbox::Sandbox;
+
+use crate::activity::Watcher;
+use crate::{Activity, Config, Error, Phase, Plugin};
+
+/// The same for every plugin. A run rebuilds it from its record, so a resumed run has an equal one.
+pub(crate) struct Site {
+    /// With the policy and the date that hold now.
+    pub(crate) config: Config,
+    pub(crate) root: PathBuf,
+    pub(crate) sandbox: Sandbox,
+    pub(crate) watcher: Option<Watcher>,
+    pub(crate) source: Advisories,
+    /// The advisories looked up so far, which are never looked up again.
+    pub(crate) known: AdvisorySet,
+}
+
+/// One project, with the user's settings, its advisories and the plugin's own tools.
+pub struct Session<P: Plugin> {
+    project: P::Project,
+    config: Config,
+    root: PathBuf,
+    sandbox: Sandbox,
+    watcher: Option<Watcher>,
+    pub(crate) source: Advisories,
+    known: Mutex<Arc<AdvisorySet>>,
+    spent: Mutex<BTreeMap<Phase, Duration>>,
+    tools: OnceLock<P::Tools>,
+}
+
+impl<P: Plugin> Session<P> {
+    pub(crate) fn new(site: Site, project: P::Project) -> Self {
+        let Site { config, root, sandbox, watcher, source, known } = site;
+        let (known, spent) = (Mutex::new(Arc::new(known)), Mutex::default());
+        Self {
+            project,
+            config,
+            root,
+            sandbox,
+            watcher,
+            source,
+            known,
+            spent,
+            tools: OnceLock::new(),
+        }
+    }
+
+    /// The untouched project.
+    pub fn project(&self) -> &P::Project {
+        &self.project
+    }
+
+    /// The user's settings. Its policy has the permissions that approvals have added.
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    /// The date that the ages of releases are counted to.
+    pub fn date(&self) -> Timestamp {
+        self.config.now()
+    }
+
+    /// The project's real folder. Read only credentials from it, since the rest may have changed.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// What must confine every process that works on a copy.
+    pub fn sandbox(&self) -> &Sandbox {
+        &self.sandbox
+    }
+
+    /// The plugin's tools. The first call makes them with `open`.
+    pub fn tools<E>(&self, open: impl FnOnce() -> Result<P::Tools, E>) -> Result<&P::Tools, E> {
+        if let Some(tools) = self.tools.get() {
+            return Ok(tools);
+        }
+        let tools = open()?;
+        Ok(self.tools.get_or_init(|| tools))
+    }
+
+    /// The advisories looked up so far. They cover every package of the untouched project.
+    pub fn advisories(&self) -> Arc<AdvisorySet> {
+        Arc::clone(&lock(&self.known))
+    }
+
+    /// Adds the advisories of `names`, which the run then keeps.
+    pub async fn look_up(&self, mut names: BTreeSet<PackageName>) -> Result<(), Error> {
+        let known = self.advisories();
+        names.retain(|name| known.of(name).is_none());
+        drop(known);
+        if !names.is_empty() {
+            self.learn(&self.source.lookup(names).await?);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn learn(&self, lookup: &Lookup) {
+        Arc::make_mut(&mut lock(&self.known)).absorb(lookup.set.clone());
+    }
+
+    /// Tells the host what is going on.
+    pub fn tell(&self, activity: Activity<'_>) {
+        self.watcher.iter().for_each(|watcher| watcher(activity));
+    }
+
+    /// Counts the time that `work` takes towards `phase`, less any that it counts itself.
+    pub async fn time<T>(&self, phase: Phase, work: impl Future<Output = T>) -> T {
+        let counted = || lock(&self.spent).values().sum::<Duration>();
+        let (start, before) = (Instant::now(), counted());
+        let result = Box::pin(work).await;
+        let own = start.elapsed().saturating_sub(counted().saturating_sub(before));
+        *lock(&self.spent).entry(phase).or_default() += own;
+        result
+    }
+
+    /// The time counted since the last call.
+    pub(crate) fn take_time(&self) -> BTreeMap<Phase, Duration> {
+        std::mem::take(&mut lock(&self.spent))
+    }
+}
+
+/// No holder leaves these values half changed, so a panic in one harms no other.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,59 @@
+//! `NeedsPlan`: chooses moves for the targets that still have a chance.
+
+use crate::options::Goal;
+use crate::project::{names, sightings, unchecked};
+use crate::record::{Halt, Planned, Record, Scope, Work};
+use crate::subgraph::Signal;
+use crate::workspace::Workspace;
+use crate::{Activity, Error, Phase, Plan, Plugin};
+
+/// Selects the run's targets, and halts a run that has none.
+pub(in crate::subgraph) async fn scope<P: Plugin>(
+    workspace: &Workspace<P>,
+    goal: &Goal,
+) -> Result<(Scope, Option<Halt>), Error> {
+    let Workspace { session, settings, first_scan, .. } = workspace;
+    let project = session.project();
+    let lookup = match first_scan {
+        Some(lookup) => lookup,
+        None => &session.time(Phase::Fetching, session.source.lookup(names(project))).await?,
+    };
+    session.learn(lookup);
+    // The snapshot may be a moment newer than the scan.
+    session.time(Phase::Fetching, session.look_up(names(project))).await?;
+    let (provenance, unchecked) = (Some(lookup.provenance), unchecked(project, &lookup.unchecked));
+    let mut scope = Scope { provenance, unchecked, ..Scope::default() };
+    let Goal::Fix(selection) = goal else { return Ok((scope, None)) };
+
+    let sightings = sightings(project, &session.advisories());
+    if first_scan.is_none()
+        && !selection.unknown_names(project, &sightings, &session.source).await?.is_empty()
+    {
+        return Ok((scope, Some(Halt::UnknownAdvisory)));
+    }
+    scope.targets = selection.select(sightings, &settings.ignores).findings;
+    let halt = scope.targets.is_empty().then_some(Halt::NotAffected);
+    Ok((scope, halt))
+}
+
+pub(in crate::subgraph) async fn run<P: Plugin>(
+    workspace: &Workspace<P>,
+    goal: &Goal,
+    record: &Record<P::Fix>,
+) -> Result<Signal<P::Fix>, Error> {
+    let Workspace { plugin, session, .. } = workspace;
+    session.tell(Activity::Planning);
+    if let Goal::Prune = goal {
+        let prune = plugin.unneeded_overrides(session).await.map_err(Into::into)?;
+        if prune.is_empty() {
+            return Ok(Signal::Halted(Halt::NotAffected, None));
+        }
+        let work = Work { prune, ..Work::none() };
+        return Ok(Signal::Planned(Planned { work, moves: Vec::new(), left: Vec::new() }));
+    }
+    let mut targets = record.scope.target_keys();
+    targets.retain(|target| !record.is_exhausted(target, workspace.policy()));
+    let plan = plugin.plan(session, &targets, &record.lessons.ruled_out()).await;
+    let Plan { fixes, moves, left } = plan.map_err(Into::into)?;
+    Ok(Signal::Planned(Planned { work: Work { fixes, ..Work::none() }, moves, left }))
+}

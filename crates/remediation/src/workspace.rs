@@ -1,0 +1,70 @@
+//! What the nodes share while one run is driven.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use advisories::Lookup;
+use tempfile::TempDir;
+use tokio::sync::OnceCell;
+use vocab::Secret;
+use workflow::Blob;
+use worktree::{Changes, Snapshot};
+
+use crate::record::Unlisted;
+use crate::settings::ProjectSettings;
+use crate::{Error, Files, Plugin, Policy, Project as _, Session, dotenv};
+
+/// Masking a shorter value, such as `1` or `test`, would only garble a log.
+const SHORTEST_SECRET: usize = 8;
+
+pub(crate) struct Workspace<P: Plugin> {
+    pub(crate) plugin: Arc<P>,
+    pub(crate) session: Session<P>,
+    pub(crate) snapshot: Snapshot,
+    pub(crate) settings: ProjectSettings,
+    pub(crate) scratch: PathBuf,
+    /// The scan that started the run, unless the run is being resumed.
+    pub(crate) first_scan: Option<Lookup>,
+    /// The exchanges with a model since the last row, which the next row will name.
+    pub(crate) exchanges: Mutex<Vec<Blob>>,
+    /// What an install of the untouched project holds beyond its lockfile.
+    pub(crate) unlisted_before: OnceCell<Vec<Unlisted>>,
+}
+
+/// A copy of the project, which is removed when this is dropped.
+pub(crate) struct WorkCopy {
+    pub(crate) path: PathBuf,
+    _parent: TempDir,
+}
+
+impl<P: Plugin> Workspace<P> {
+    pub(crate) fn policy(&self) -> &Policy {
+        &self.session.config().policy
+    }
+
+    /// The copy keeps its folder's name, which some managers give to a package that has none.
+    pub(crate) fn copy(&self, changes: &Changes) -> Result<WorkCopy, Error> {
+        let parent = tempfile::Builder::new().prefix("copy-").tempdir_in(&self.scratch)?;
+        let path =
+            parent.path().join(self.session.root().file_name().unwrap_or("project".as_ref()));
+        self.snapshot.materialise(changes, &path)?;
+        Ok(WorkCopy { path, _parent: parent })
+    }
+
+    /// The project as it is once `changes` are made.
+    pub(crate) fn read_with(&self, changes: &Changes) -> Result<P::Project, Error> {
+        let patched = self.snapshot.with(changes)?;
+        let manager = self.session.project().manager();
+        let files = Files::in_snapshot(self.session.root(), &patched);
+        self.plugin.read(files, Some(&manager)).map_err(Into::into)
+    }
+
+    /// Masks the values of `.env` files, and of the variables that the user lets scripts see.
+    pub(crate) fn mask(&self, log: &str) -> String {
+        let environment = &self.session.config().environment;
+        let granted = self.policy().pass_env.iter().filter_map(|name| environment.get(name));
+        let granted = granted.filter(|value| value.len() >= SHORTEST_SECRET).map(Secret::new);
+        let secrets = granted.chain(dotenv::secrets(&self.snapshot));
+        secrets.fold(log.to_owned(), |log, secret| secret.mask_in(&log))
+    }
+}

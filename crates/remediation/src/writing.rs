@@ -1,0 +1,156 @@
+//! Has the plugin write a change into a copy, and rescans the result.
+//!
+//! No project code runs here, so nothing but the plugin can add to a patch.
+
+use std::fmt;
+use std::path::Path;
+
+use model::{FindingKey, Gate, Move, Rescan};
+use worktree::{Changes, RelativePath, Snapshot};
+
+use crate::excerpt::excerpt;
+use crate::project::{names, sightings};
+use crate::record::Work;
+use crate::repairing::with_edits;
+use crate::stored::{Failure, Sighting};
+use crate::workspace::Workspace;
+use crate::{Activity, Error, Phase, Plugin, Project, Trial};
+
+/// A fresh copy of the project, and the change to make in it.
+pub struct Writing<'a, P: Plugin> {
+    workspace: &'a Workspace<P>,
+    work: &'a Work<P::Fix>,
+    copy: &'a Path,
+}
+
+/// Files that gain no finding. Only [`Writing::finish`] makes one, so no plugin can skip the rescan.
+pub struct Written<T> {
+    project: T,
+    pub(crate) changes: Changes,
+    pub(crate) moves: Vec<Move>,
+    pub(crate) fixed: Vec<Sighting>,
+    pub(crate) remaining: Vec<(FindingKey, Sighting)>,
+}
+
+/// Why a change cannot be written, or why what was written cannot be used.
+#[derive(Debug, Clone)]
+pub struct Refusal {
+    pub(crate) detail: String,
+    excerpt: Option<String>,
+}
+
+impl<'a, P: Plugin> Writing<'a, P> {
+    /// The copy's folder.
+    pub fn copy(&self) -> &'a Path {
+        self.copy
+    }
+
+    /// The files that the copy started with.
+    pub fn snapshot(&self) -> &'a Snapshot {
+        &self.workspace.snapshot
+    }
+
+    /// The fixes to make, in their plan's order. With none, the project must come out unchanged.
+    pub fn fixes(&self) -> &'a [P::Fix] {
+        &self.work.fixes
+    }
+
+    /// The selectors of the overrides to remove.
+    pub fn pruned(&self) -> &'a [String] {
+        &self.work.prune
+    }
+
+    /// Takes the `paths` that were changed, added or removed as the patch, and rescans it.
+    pub async fn finish(
+        self,
+        paths: impl IntoIterator<Item = impl AsRef<Path>>,
+        moves: Vec<Move>,
+    ) -> Result<Result<Written<P::Project>, Refusal>, Error> {
+        let Workspace { session, snapshot, .. } = self.workspace;
+        let paths: Result<Vec<_>, _> = paths.into_iter().map(RelativePath::new).collect();
+        let changes = snapshot.changes_in(self.copy, &paths.map_err(worktree::Error::from)?)?;
+        // The project is read from the patch itself, so that what is judged is what is delivered.
+        let after = match self.workspace.read_with(&changes) {
+            Ok(after) => after,
+            Err(error) => return Ok(Err(Refusal::because(root_cause(&error)))),
+        };
+        session.time(Phase::Fetching, session.look_up(names(&after))).await?;
+        let (before, advisories) = (session.project(), &session.advisories());
+        let Rescan { fixed, remaining, gained } = model::rescan(
+            &before.packages(),
+            &after.packages(),
+            after.successors(before),
+            advisories,
+        )
+        .expect("every locked name was looked up");
+        if let Some(FindingKey { package, advisory }) = gained.first().map(|it| &it.key) {
+            return Ok(Err(Refusal::because(format_args!("it locked {package} with {advisory}"))));
+        }
+        let mut old = sightings(before, advisories);
+        old.retain(|seen| fixed.iter().any(|finding| finding.key == *seen.key()));
+        let places = after.locate(&Vec::from_iter(remaining.iter().map(|(_, it)| &it.key.package)));
+        let remaining =
+            remaining.into_iter().zip(places).map(|((key, now), at)| (key, (now, at).into()));
+        Ok(Ok(Written {
+            remaining: remaining.collect(),
+            project: after,
+            changes,
+            moves,
+            fixed: old,
+        }))
+    }
+}
+
+fn root_cause(error: &dyn std::error::Error) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
+}
+
+impl<T> Written<T> {
+    /// The project as the patch leaves it.
+    pub fn project(&self) -> &T {
+        &self.project
+    }
+
+    /// The patch.
+    pub fn changes(&self) -> &Changes {
+        &self.changes
+    }
+}
+
+impl Refusal {
+    /// `detail` is one line.
+    pub fn because(detail: impl fmt::Display) -> Self {
+        Self { detail: vocab::plain_line(&detail.to_string()), excerpt: None }
+    }
+
+    /// Adds what the package manager printed.
+    #[must_use]
+    pub fn with_log(self, log: &str) -> Self {
+        Self { excerpt: Some(excerpt(log)), ..self }
+    }
+}
+
+impl From<Refusal> for Failure {
+    fn from(Refusal { detail, excerpt }: Refusal) -> Self {
+        Self::new(Gate::Lockfile, excerpt.unwrap_or(detail))
+    }
+}
+
+impl<P: Plugin> Workspace<P> {
+    /// The outer error is the surroundings' fault, and the inner one is the change's.
+    pub(crate) async fn write(
+        &self,
+        work: &Work<P::Fix>,
+        trial: Trial,
+    ) -> Result<Result<Written<P::Project>, Refusal>, Error> {
+        self.session.tell(Activity::Locking(trial));
+        let copy = self.copy(&Changes::default())?;
+        let job = Writing { workspace: self, work, copy: &copy.path };
+        let written = self.plugin.write(&self.session, job).await.map_err(Into::into)?;
+        let masked = |Refusal { detail, excerpt }| Refusal {
+            detail: self.mask(&detail),
+            excerpt: excerpt.map(|it| self.mask(&it)),
+        };
+        Ok(written.map(|written| with_edits(written, &work.edited, &self.snapshot)).map_err(masked))
+    }
+}
