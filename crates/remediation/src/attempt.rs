@@ -273,7 +273,7 @@ impl<P: Plugin> Checker<'_, P> {
         };
         let names = copies.iter().map(|(package, _)| package.name.clone()).collect();
         session.time(Phase::Fetching, session.look_up(names)).await?;
-        let places = project.locate(&Vec::from_iter(copies.iter().map(|(_, inside)| inside)));
+        let places = project.locate(&copies.iter().map(|(_, inside)| inside).collect::<Vec<_>>());
         let mut unlisted = Vec::new();
         for ((package, inside), mut place) in copies.into_iter().zip(places) {
             place.path.push(package.to_string());
@@ -314,7 +314,8 @@ impl<P: Plugin> Checker<'_, P> {
                 sighting.key().advisory
             )
         });
-        Ok((!new.is_empty()).then(|| Failure::new(Gate::Rescan, Vec::from_iter(lines).join("\n"))))
+        Ok((!new.is_empty())
+            .then(|| Failure::new(Gate::Rescan, lines.collect::<Vec<_>>().join("\n"))))
     }
 
     /// Masks the log of `ran`, and shows it to the host.

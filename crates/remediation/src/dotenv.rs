@@ -21,7 +21,7 @@ pub(crate) fn secrets(snapshot: &Snapshot) -> Vec<Secret> {
     let files = snapshot.paths().filter(|path| is_dotenv(path.as_path()));
     let texts = files.filter_map(|path| snapshot.read(path)).map(String::from_utf8_lossy);
     texts
-        .flat_map(|text| Vec::from_iter(text.lines().filter_map(secret_in).map(Secret::new)))
+        .flat_map(|text| text.lines().filter_map(secret_in).map(Secret::new).collect::<Vec<_>>())
         .collect()
 }
 

@@ -64,10 +64,7 @@ impl Error {
     }
 
     /// Wraps an error of a plugin's own.
-    pub fn plugin(
-        kind: FaultKind,
-        error: impl std::error::Error + Hint + Send + Sync + 'static,
-    ) -> Self {
+    pub fn plugin(kind: FaultKind, error: impl Hint + Send + Sync + 'static) -> Self {
         Self::Plugin(Fault { kind, cause: Box::new(error) })
     }
 
@@ -132,9 +129,9 @@ pub struct Fault {
     cause: Box<dyn Cause>,
 }
 
-trait Cause: std::error::Error + Hint + Any + Send + Sync {}
+trait Cause: Hint + Any + Send + Sync {}
 
-impl<E: std::error::Error + Hint + Any + Send + Sync> Cause for E {}
+impl<E: Hint + Any + Send + Sync> Cause for E {}
 
 impl Fault {
     /// The plugin's error, if it is an `E`.

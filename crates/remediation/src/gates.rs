@@ -113,7 +113,7 @@ impl Gates {
             return verdict(&[], Ruling::Passed { excused: Vec::new() });
         };
         let baseline = self.result(Subject::Baseline, last.gate, &CHECKS)?;
-        let excused: &[Gate] = &Vec::from_iter(baseline.failures.iter().map(|it| it.gate));
+        let excused = &baseline.failures.iter().map(|it| it.gate).collect::<Vec<_>>();
         let baseline_failure = baseline.failures.last().cloned();
         if let Some((cause, failure)) =
             baseline.download_error.clone().zip(baseline_failure.clone())

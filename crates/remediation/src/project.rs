@@ -141,7 +141,7 @@ pub(crate) fn sightings(project: &dyn Project, advisories: &AdvisorySet) -> Vec<
         .into_iter()
         .flat_map(|package| advisories.findings(package).expect("every locked name was looked up"));
     let findings: Vec<_> = findings.collect();
-    let places = project.locate(&Vec::from_iter(findings.iter().map(|it| &it.key.package)));
+    let places = project.locate(&findings.iter().map(|it| &it.key.package).collect::<Vec<_>>());
     let mut sightings: Vec<_> = findings.into_iter().zip(places).map(Sighting::from).collect();
     sightings.sort_by_cached_key(Sighting::urgency);
     sightings

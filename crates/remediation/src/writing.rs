@@ -61,6 +61,7 @@ impl<'a, P: Plugin> Writing<'a, P> {
     }
 
     /// Takes the `paths` that were changed, added or removed as the patch, and rescans it.
+    #[expect(clippy::missing_panics_doc, reason = "it looks up every name before the rescan")]
     pub async fn finish(
         self,
         paths: impl IntoIterator<Item = impl AsRef<Path>>,
@@ -88,7 +89,8 @@ impl<'a, P: Plugin> Writing<'a, P> {
         }
         let mut old = sightings(before, advisories);
         old.retain(|seen| fixed.iter().any(|finding| finding.key == *seen.key()));
-        let places = after.locate(&Vec::from_iter(remaining.iter().map(|(_, it)| &it.key.package)));
+        let places =
+            after.locate(&remaining.iter().map(|(_, it)| &it.key.package).collect::<Vec<_>>());
         let remaining =
             remaining.into_iter().zip(places).map(|((key, now), at)| (key, (now, at).into()));
         Ok(Ok(Written {

@@ -85,7 +85,7 @@ impl Plugin for BaseImages {
         let (project, advisories) = (session.project(), session.advisories());
         let allows_major = session.config().policy.allows(Permission::Major);
         let (mut fixes, mut left) = (Vec::new(), Vec::new());
-        for old in BTreeSet::from_iter(targets.iter().map(|it| &it.package)) {
+        for old in targets.iter().map(|it| &it.package).collect::<BTreeSet<_>>() {
             let clears: BTreeSet<_> =
                 targets.iter().filter(|it| it.package == *old).cloned().collect();
             let is_safe = |new: &&PackageId| {

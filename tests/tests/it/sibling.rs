@@ -62,15 +62,18 @@ impl Shop {
 fn a_dockerfile_is_scanned_fixed_on_a_branch_approved_and_shown() {
     let (shop, project) = (Shop::new(), Shop::image());
     let scan = shop.run(&project, "scan --format json", 1);
-    let mut versions = Vec::from_iter(
-        scan["findings"].as_array().unwrap().iter().map(|it| it["version"].to_string()),
-    );
+    let mut versions = scan["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| it["version"].to_string())
+        .collect::<Vec<_>>();
     versions.sort();
     assert_eq!(versions, [r#""1.24.0""#, r#""18-alpine""#]);
 
     let paused = shop.run(&project, "fix --branch images --format json", 1);
     assert_eq!(project.git(&["show", "images:Dockerfile"]), DOCKERFILE.replace("1.24", "1.26"));
-    let run = paused["id"].as_str().unwrap();
+    let run = paused["run"].as_str().unwrap();
     shop.run(&project, &format!("approve {run} --allow major"), 0);
     let fixed = DOCKERFILE.replace("1.24", "1.26").replace("18-", "20-");
     assert_eq!(project.git(&["show", "images:Dockerfile"]), fixed);

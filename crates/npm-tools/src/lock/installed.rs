@@ -72,7 +72,7 @@ impl<'a> Installed<'a> {
                     Reach::Beside(_) | Reach::Elsewhere => None,
                 };
                 for path in LOADERS.into_iter().map(PathBuf::from).chain(data) {
-                    loaders.extend(digest(&copy.join(&path))?.map(|digest| (path, digest)));
+                    loaders.extend(hash_file(&copy.join(&path))?.map(|digest| (path, digest)));
                 }
             }
             _ if arrivals.is_empty() => {}
@@ -116,7 +116,8 @@ impl<'a> Installed<'a> {
     ) -> Result<Vec<String>, Error> {
         let mut paths = Vec::new();
         for (path, before) in &self.loaders {
-            paths.extend((digest(&self.copy.join(path))? != Some(*before)).then(|| path.clone()));
+            paths
+                .extend((hash_file(&self.copy.join(path))? != Some(*before)).then(|| path.clone()));
         }
         if let Some(archives) = &self.archives {
             let now = names(&self.copy.join(&archives.path), archives.suffix)?;
@@ -208,6 +209,6 @@ fn names(folder: &Path, suffix: &str) -> io::Result<BTreeSet<String>> {
     Ok(names)
 }
 
-fn digest(file: &Path) -> io::Result<Option<Digest>> {
+fn hash_file(file: &Path) -> io::Result<Option<Digest>> {
     Ok(read_bounded(file, MAX_LOADER_BYTES)?.map(|bytes| Digest::of(&bytes)))
 }

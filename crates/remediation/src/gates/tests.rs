@@ -32,7 +32,7 @@ fn judge(excuses_baseline: bool, project: Project) -> (String, usize) {
             Ok(Ruling::BaselineFailing(it)) => return (format!("baseline {:?}", it.gate), probes),
             Ok(Ruling::Failed { culprits, .. }) => {
                 let blamed = culprits.iter().map(|(fix, it)| format!("{fix} {:?}", it.gate));
-                return (Vec::from_iter(blamed).join(", "), probes);
+                return (blamed.collect::<Vec<_>>().join(", "), probes);
             }
         };
         let fails = match &probe.subject {

@@ -176,7 +176,7 @@ impl StoredRun<'_> {
         }
         match history.last().map(|entry| &entry.evidence) {
             Some(Evidence::Rejection(it)) => {
-                summary.detail = Some(format!("{} rejected it.", it.who))
+                summary.detail = Some(format!("{} rejected it.", it.who));
             }
             Some(Evidence::Defect(message)) => summary.detail = Some(message.clone()),
             _ => {}

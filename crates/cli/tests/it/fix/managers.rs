@@ -132,9 +132,10 @@ fn behind_a_mirror(world: &World, address: fn(&str) -> String) -> Server {
         }
         let script = "fetch(process.argv[1]).then(it => it.text()).then(console.log)";
         let output = std::process::Command::new("node").args(["-e", script, &url]).output();
-        let mut packument: Value = serde_json::from_slice(&output.unwrap().stdout).unwrap();
+        let mut packument: Value =
+            serde_json::from_slice(&output.expect("Node runs").stdout).expect("a packument");
         if let Some(tarball) = packument.pointer_mut("/versions/1.0.2/dist/tarball") {
-            *tarball = address(tarball.as_str().unwrap()).into();
+            *tarball = address(tarball.as_str().expect("an address")).into();
         }
         Response::json(&packument)
     });

@@ -147,8 +147,8 @@ fn pnpms_private_names_go_to_their_own_registries_with_their_own_tokens() {
     machine.write(".npmrc", format!("registry={}\n{}", public.url(), tokens.concat()));
     let app = package("app@1.0.0").dep("@one/a@^1.0.0").dep("@two/a@^1.0.0");
     let project = TempProject::new(&tested(app.dep("inhouse@work:^1.0.0")));
-    let scopes = format!("{corp_url}: {{scopes: ['@one', '@two'], serverType: npm}}");
-    let registries = format!("registries:\n  {scopes}\n  {work_url}: {{prefix: work}}\n");
+    let by_scope = format!("{corp_url}: {{scopes: ['@one', '@two'], serverType: npm}}");
+    let registries = format!("registries:\n  {by_scope}\n  {work_url}: {{prefix: work}}\n");
     project.write("pnpm-workspace.yaml", registries);
     machine.lock(project.path());
     public.publish([package("leaf@1.0.2")]);
@@ -175,7 +175,9 @@ fn checks_see_dotenv_files_and_the_record_does_not() {
     story.root = story.root.script("test", &test);
     let world = World::new(Tool::Bun, story);
     let write = |value: &str| {
-        FILES.iter().for_each(|file| world.project.write(file, format!("KEY={value}\n")));
+        for file in FILES {
+            world.project.write(file, format!("KEY={value}\n"));
+        }
     };
     write(&format!("wrong-{SECRET}"));
     let failed = world.run(&["fix", "--verbose"]).exits(1);
