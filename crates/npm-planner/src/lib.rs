@@ -27,12 +27,5 @@ pub use gate::{
 };
 pub use inspect::{requests, unneeded_overrides};
 pub use plan::plan;
+pub use successors::successors;
 pub use world::{Missing, Policy, World};
-
-/// Each release of `before` with every release that has taken its place in `after`.
-pub fn successors<'g>(
-    before: &'g npm_graph::Graph,
-    after: &'g npm_graph::Graph,
-) -> std::collections::BTreeSet<(&'g model::PackageId, &'g model::PackageId)> {
-    successors::successors(before, after)
-}

@@ -7,7 +7,7 @@ use npm_graph::{Graph, Node, NodeId};
 
 /// Each release of `before` with every other release of that package that one of its edges now
 /// leads to. An edge is the same if it has the same name and its owner is the same or a successor.
-pub(crate) fn successors<'g>(
+pub fn successors<'g>(
     before: &'g Graph,
     after: &'g Graph,
 ) -> BTreeSet<(&'g PackageId, &'g PackageId)> {

@@ -18,7 +18,7 @@ mod why;
 mod words;
 
 pub use batch::{Batch, Ending, Standing};
-pub use openvex::openvex;
+pub use openvex::{openvex, openvex_in};
 pub use repair::{Repair, Unrepaired};
 pub use run::{
     Failure, Listing, Outcome, Phase, Reason, Receipt, Remaining, Run, RunState, Subject,

@@ -1,19 +1,25 @@
 //! OpenVEX 0.2.0.
 
-use model::Finding;
+use model::{Ecosystem, Finding};
 use serde_json::{Value, json};
 use vocab::Digest;
 
 use crate::{Run, advice, json::to_text, words};
 
+/// [`openvex_in`] npm.
+pub fn openvex(run: &Run) -> Option<String> {
+    openvex_in(Ecosystem::NPM, run)
+}
+
 /// A run as an OpenVEX document: `fixed` for what it cleared, `affected` for what it left.
 ///
 /// A run with neither has none, since the format requires a statement.
-pub fn openvex(run: &Run) -> Option<String> {
-    let product = purl(&run.subject.name);
-    let fixed = run.outcome.fixed.iter().map(|fixed| statement(&fixed.finding, &product, "fixed"));
+pub fn openvex_in(ecosystem: Ecosystem, run: &Run) -> Option<String> {
+    let product = purl(ecosystem, &run.subject.name);
+    let statement = |finding, status| statement(ecosystem, finding, &product, status);
+    let fixed = run.outcome.fixed.iter().map(|fixed| statement(&fixed.finding, "fixed"));
     let affected = run.outcome.remaining.iter().map(|left| {
-        let mut statement = statement(&left.sighting.finding, &product, "affected");
+        let mut statement = statement(&left.sighting.finding, "affected");
         statement["action_statement"] =
             format!("{} {}", advice::sentence(left, run), advice::next_step(left, run)).into();
         statement
@@ -34,20 +40,22 @@ pub fn openvex(run: &Run) -> Option<String> {
     })))
 }
 
-fn statement(finding: &Finding, product: &str, status: &str) -> Value {
+fn statement(ecosystem: Ecosystem, finding: &Finding, product: &str, status: &str) -> Value {
     let package = &finding.key.package;
     let version = words::percent_encoded(&package.version.to_string());
     json!({
         "vulnerability": { "name": finding.key.advisory, "aliases": finding.aliases },
         "products": [{
             "@id": product,
-            "subcomponents": [{ "@id": format!("{}@{version}", purl(package.name.as_str())) }],
+            "subcomponents": [{ "@id": format!("{}@{version}", purl(ecosystem, package.name.as_str())) }],
         }],
         "status": status,
     })
 }
 
-fn purl(name: &str) -> String {
-    let segments: Vec<_> = name.split('/').map(words::percent_encoded).collect();
-    format!("pkg:npm/{}", segments.join("/"))
+fn purl(ecosystem: Ecosystem, name: &str) -> String {
+    // OSV writes a Maven package as `group:artifact`, and its package URL as `group/artifact`.
+    let separators: &[char] = if ecosystem.purl_type() == "maven" { &['/', ':'] } else { &['/'] };
+    let segments: Vec<_> = name.split(separators).map(words::percent_encoded).collect();
+    format!("pkg:{}/{}", ecosystem.purl_type(), segments.join("/"))
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anstream::adapter::strip_str;
-use model::{Gate, GateStatus, Move};
+use model::{Ecosystem, Gate, GateStatus, Move, Obstacle};
 use report::{json, markdown, text};
 
 use crate::samples::{parse, paused_run, scan};
@@ -97,5 +97,28 @@ fn a_fix_that_passed_on_its_second_release_shows_the_first_failure() {
             json::run(&run).contains("passed_over"),
         ];
         assert_eq!(shown, [is_passed_over; 6], "{report}");
+    }
+}
+
+#[test]
+fn a_release_that_is_not_npms_fits_every_format() {
+    for (purl_type, name, version, purl) in [
+        ("docker", "library/node", "20-alpine", "pkg:docker/library/node@20-alpine"),
+        ("maven", "org.apache:commons", "1!2.0", "pkg:maven/org.apache/commons@1%212.0"),
+    ] {
+        let ecosystem = Ecosystem::new("other", purl_type);
+        let (mut run, mut scan) = (paused_run(), scan());
+        let left = &mut run.outcome.remaining[0];
+        left.reason = report::Reason::Blocked(Obstacle::NoFix);
+        let package = &mut left.sighting.finding.key.package;
+        package.name = ecosystem.package_name(name).unwrap();
+        package.version = ecosystem.version(version).unwrap();
+        scan.findings = vec![left.sighting.clone()];
+        let scans = [text::scan(&scan), json::scan(&scan), report::sarif(&scan, "Dockerfile")];
+        for shown in scans.iter().chain(&[text::run(&run), json::run(&run), markdown::full(&run)]) {
+            assert!(shown.contains(name) && shown.contains(version), "{shown}");
+        }
+        assert!(text::run(&run).contains(&format!("$ lockmend why {name}")));
+        assert!(report::openvex_in(ecosystem, &run).unwrap().contains(purl));
     }
 }
