@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use model::Move;
 use npm_graph::Blueprint;
 
-use crate::fix::{Fix, Step};
-use crate::library::Library;
-use crate::sketch::Sketch;
+use crate::fix::{Fix, Rewrite};
+use crate::lookup::Lookup;
 use crate::successors::successors;
+use crate::working_graph::WorkingGraph;
 use crate::{Missing, World};
 
-/// What a package manager should write, and what that amounts to.
+/// The graph that a package manager should write, and the moves in it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Draft {
     /// The graph, with the changes to the manifests.
@@ -23,26 +23,26 @@ pub struct Draft {
 
 /// Applies any subset of a plan's fixes, given in the plan's order, to the untouched project.
 ///
-/// A fix that would add a finding or a peer conflict in this company is left out.
+/// A fix is skipped if it would add a finding or a peer conflict after those before it.
 pub fn draft(world: World<'_>, fixes: &[Fix]) -> Result<Draft, Missing> {
-    let library = Library::new(world);
-    let untouched = Sketch::new(&library, &world.project.graph);
-    let mut sketch = Sketch::new(&library, &world.project.graph);
-    let start = sketch.mark();
-    let mut applied: BTreeSet<&Step> = BTreeSet::new();
+    let lookup = Lookup::new(world);
+    let untouched = WorkingGraph::new(&lookup, &world.project.graph);
+    let mut graph = WorkingGraph::new(&lookup, &world.project.graph);
+    let start = graph.mark();
+    let mut applied: BTreeSet<&Rewrite> = BTreeSet::new();
     for fix in fixes {
-        let borrowed = fix.borrowed.iter().filter(|step| !applied.contains(step));
-        let steps: Vec<&Step> = borrowed.chain(&fix.steps).collect();
-        if sketch.replay(&steps, &untouched) {
-            applied.extend(steps);
+        let prerequisites = fix.prerequisites.iter().filter(|rewrite| !applied.contains(rewrite));
+        let rewrites: Vec<&Rewrite> = prerequisites.chain(&fix.rewrites).collect();
+        if graph.replay(&rewrites, &untouched) {
+            applied.extend(rewrites);
         }
     }
-    let blueprint = sketch.blueprint();
+    let blueprint = graph.blueprint();
     let happened: BTreeSet<_> = successors(&world.project.graph, &blueprint.graph)
         .into_iter()
         .map(|(old, new)| (&old.name, &old.version, &new.version))
         .collect();
-    let mut moves = sketch.moves_since(start, &Vec::from_iter(applied));
+    let mut moves = graph.moves_since(start, &Vec::from_iter(applied));
     moves.retain(|it| happened.contains(&(&it.package, &it.from, &it.to)));
-    library.conclude(Draft { blueprint, moves })
+    lookup.finish(Draft { blueprint, moves })
 }

@@ -1,4 +1,6 @@
-//! Plans, and the rewrite rules that they are made of.
+//! Plans, and the rewrites that they are made of.
+//!
+//! Runs store these, so the serialized names are fixed.
 
 use std::collections::BTreeSet;
 
@@ -10,18 +12,20 @@ use serde::{Deserialize, Serialize};
 pub struct Plan {
     /// The fixes, in the order in which they apply. Each target that is cleared is in exactly one.
     pub fixes: Vec<Fix>,
-    /// The other targets, each with what is in its way.
+    /// The targets that no fix clears, each with the reason.
     pub left: Vec<(FindingKey, Obstacle)>,
 }
 
-/// Moves that stand or fall together: the unit of bisection.
+/// Moves that are kept or dropped together: the unit of bisection.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fix {
     pub(crate) clears: BTreeSet<FindingKey>,
     pub(crate) moves: Vec<Move>,
-    /// The steps of earlier fixes that this one builds on, so that it also works without them.
-    pub(crate) borrowed: Vec<Step>,
-    pub(crate) steps: Vec<Step>,
+    /// The rewrites of earlier fixes that this one needs, so that it also applies without them.
+    #[serde(rename = "borrowed")]
+    pub(crate) prerequisites: Vec<Rewrite>,
+    #[serde(rename = "steps")]
+    pub(crate) rewrites: Vec<Rewrite>,
 }
 
 impl Fix {
@@ -37,15 +41,15 @@ impl Fix {
 
     /// Whether it takes a package out of its compatible line.
     pub fn is_breaking(&self) -> bool {
-        self.all_steps().any(Step::is_breaking)
+        self.all_rewrites().any(Rewrite::is_breaking)
     }
 
-    pub(crate) fn all_steps(&self) -> impl Iterator<Item = &Step> {
-        self.borrowed.iter().chain(&self.steps)
+    pub(crate) fn all_rewrites(&self) -> impl Iterator<Item = &Rewrite> {
+        self.prerequisites.iter().chain(&self.rewrites)
     }
 }
 
-/// What earlier attempts learned.
+/// The fixes that earlier attempts could not deliver.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RuledOut {
     /// Fixes that the manager did not write. They are never planned again.
@@ -54,20 +58,21 @@ pub struct RuledOut {
     pub failed: Vec<Fix>,
 }
 
-/// A rewrite rule: every edge that leads to one of some versions, and may, now leads to another.
+/// Redirects the edges that lead to a version in `from` to the version `to`, where their range
+/// admits it or `force` covers them.
 ///
-/// A step names no node of any one graph, so it means something whichever steps came before it.
+/// It names versions and not nodes, so it applies after any subset of the earlier rewrites.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct Step {
+pub(crate) struct Rewrite {
     pub(crate) package: PackageName,
-    /// The version being left, and those that it replaced, which are there without earlier fixes.
+    /// The current version, and the versions that earlier fixes replaced with it.
     pub(crate) from: BTreeSet<Version>,
     pub(crate) to: Version,
     pub(crate) force: Force,
     pub(crate) strategy: Strategy,
 }
 
-/// Which edges a step moves although their range excludes the new version.
+/// Which edges a rewrite moves although their range excludes the new version.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Force {
@@ -78,20 +83,20 @@ pub(crate) enum Force {
     Parent(PackageName),
 }
 
-impl Step {
+impl Rewrite {
     pub(crate) fn is_breaking(&self) -> bool {
         self.strategy >= Strategy::Major
     }
 
-    /// Whether both move the same copy by the same means, wherever to.
-    pub(crate) fn is_like(&self, other: &Self) -> bool {
+    /// Whether both move the same copy with the same `force`, to any version.
+    pub(crate) fn is_similar(&self, other: &Self) -> bool {
         self.package == other.package
             && self.force == other.force
             && !self.from.is_disjoint(&other.from)
     }
 
-    /// Whether both make the same move.
+    /// Whether both also move it to the same version.
     pub(crate) fn repeats(&self, other: &Self) -> bool {
-        self.is_like(other) && self.to == other.to
+        self.is_similar(other) && self.to == other.to
     }
 }

@@ -1,37 +1,37 @@
-//! Questions about the project as it is.
+//! Queries on the untouched project.
 
 use std::collections::BTreeSet;
 
 use model::PackageId;
 use npm_graph::{Edge, NodeId, Override, Spec};
 
-use crate::library::{Library, satisfies};
+use crate::lookup::{Lookup, satisfies};
 use crate::{Missing, World};
 
 /// Each dependent of `package` with what it declares, from its packument where the lockfile does
 /// not say. A dependent of which neither says is left out.
 pub fn requests(world: World<'_>, package: &PackageId) -> Result<Vec<(NodeId, Spec)>, Missing> {
-    let library = Library::new(world);
+    let lookup = Lookup::new(world);
     let asking = edges(world).filter(|(_, edge)| release_of(edge) == Some(package));
     let requests = asking.filter_map(|(owner, edge)| {
-        let spec = edge.spec.as_ref().or_else(|| library.declared(owner, &edge.name, edge.kind))?;
+        let spec = edge.spec.as_ref().or_else(|| lookup.declared(owner, &edge.name, edge.kind))?;
         Some((owner.clone(), spec.clone()))
     });
     let mut requests: Vec<_> = requests.collect();
     requests.dedup();
-    library.conclude(requests)
+    lookup.finish(requests)
 }
 
 /// The project's overrides without which every locked edge would still be in range.
 ///
 /// One that points outside the registry, or removes a dependency, always counts as needed.
 pub fn unneeded_overrides(world: World<'_>) -> Result<Vec<Override>, Missing> {
-    let library = Library::new(world);
+    let lookup = Lookup::new(world);
     let overrides = &world.project.overrides;
     let names: BTreeSet<_> = overrides.iter().map(|rule| &rule.name).collect();
     // Some lockfiles record the overridden range, so the published one decides.
     let is_out_of_range = |(owner, edge): &(&NodeId, &Edge)| {
-        let declared = library.declared(owner, &edge.name, edge.kind).or(edge.spec.as_ref());
+        let declared = lookup.declared(owner, &edge.name, edge.kind).or(edge.spec.as_ref());
         release_of(edge)
             .is_some_and(|locked| !declared.is_some_and(|it| satisfies(locked, &edge.name, it)))
     };
@@ -46,7 +46,7 @@ pub fn unneeded_overrides(world: World<'_>) -> Result<Vec<Override>, Missing> {
             || locked.any(|(_, edge)| release_of(edge).is_some_and(|it| spec.admits(&it.version)))
                 && has_scope(world, rule)
     };
-    library.conclude(overrides.iter().filter(|rule| !is_needed(rule)).cloned().collect())
+    lookup.finish(overrides.iter().filter(|rule| !is_needed(rule)).cloned().collect())
 }
 
 /// Whether the ancestor that the selector names, if any, is still in the project.
@@ -56,7 +56,7 @@ fn has_scope(world: World<'_>, rule: &Override) -> bool {
     own.any(|name| name == parent.as_str())
         || world.project.graph.nodes.keys().any(|id| match id {
             NodeId::Foreign { name, .. } => name == parent,
-            _ => id.package().is_some_and(|package| crate::library::is_scope_of(rule, package)),
+            _ => id.package().is_some_and(|package| crate::lookup::is_scope_of(rule, package)),
         })
 }
 

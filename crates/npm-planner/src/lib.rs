@@ -12,12 +12,12 @@ mod draft;
 mod fix;
 mod gate;
 mod inspect;
-mod library;
+mod lookup;
 mod plan;
 mod ranges;
 mod search;
-mod sketch;
 mod successors;
+mod working_graph;
 mod world;
 
 pub use draft::{Draft, draft};

@@ -1,4 +1,4 @@
-//! Writing ranges, and reading what their spelling says.
+//! Builds ranges and inspects their syntax.
 
 use model::{Range, Version};
 

@@ -32,7 +32,8 @@ pub struct Policy {
     pub node: Option<Version>,
 }
 
-/// Data to fetch before asking again: all that one round could see, so fetch it concurrently.
+/// Data to fetch before calling again. It lists all that one call found missing, so fetch it
+/// concurrently.
 #[derive(Debug, Clone, Default, PartialEq, Eq, thiserror::Error)]
 #[error("{} packuments and the advisories of {} packages are needed", packuments.len(), advisories.len())]
 pub struct Missing {
@@ -43,7 +44,7 @@ pub struct Missing {
 }
 
 impl Missing {
-    /// `answer` if nothing was missing. Otherwise it rests on guesses, and is dropped.
+    /// Returns `answer` if nothing was missing. An answer from incomplete data is discarded.
     pub(crate) fn unless_any<T>(self, answer: T) -> Result<T, Self> {
         if self.packuments.is_empty() && self.advisories.is_empty() {
             Ok(answer)

@@ -25,7 +25,8 @@ pub(super) fn check_entries(before: &Graph, after: &Graph) -> Vec<Violation> {
     let hosts: BTreeSet<_> = relatives.values().flatten().map(|node| host(node)).collect();
     for (id, new) in &after.nodes {
         let NodeId::Registry(package) = id else { continue };
-        // An entry answers to its former self, else to its package's, else to the whole lockfile.
+        // Compare with the same entry before, else with its package's entries, else with all
+        // entries.
         let (keeps_host, keeps_hash) = match (before.nodes.get(id), relatives.get(&package.name)) {
             (Some(old), _) => (host(old).is_none() || host(old) == host(new), keeps_hash(old, new)),
             (None, Some(relatives)) => (
@@ -72,7 +73,7 @@ pub fn check_addresses<'a>(
     strays.map(|(id, _)| Violation::HostChanged(id.clone())).collect()
 }
 
-/// What decides the bytes that are installed, whatever version the entry states.
+/// The hash and the address, which decide what is installed whatever version the entry states.
 fn tarball(node: &Node) -> impl Iterator<Item = &str> {
     node.integrity.as_deref().into_iter().chain(node.resolved.as_deref())
 }

@@ -7,9 +7,9 @@ use npm_graph::{Blueprint, Edge, EdgeKind, Graph, Node, NodeId, Override, Projec
 
 use super::Violation;
 use super::entries::check_entries;
-use crate::library::{Library, satisfies};
-use crate::sketch::Sketch;
+use crate::lookup::{Lookup, satisfies};
 use crate::successors::targets;
+use crate::working_graph::WorkingGraph;
 use crate::{Missing, World};
 
 /// Compares what a manager wrote with the blueprint that it was given. It passes if this is empty.
@@ -21,9 +21,9 @@ pub fn check_lockfile(
     blueprint: &Blueprint,
     after: &Project,
 ) -> Result<Vec<Violation>, Missing> {
-    let library = Library::new(world);
+    let lookup = Lookup::new(world);
     let before = world.project;
-    let check = Check { library: &library, before, blueprint, after };
+    let check = LockfileCheck { lookup: &lookup, before, blueprint, after };
     let mut violations = Vec::new();
     if before.format != after.format {
         violations.push(Violation::FormatChanged { before: before.format, after: after.format });
@@ -40,17 +40,17 @@ pub fn check_lockfile(
     violations.extend(check.peer_conflicts());
     violations.extend(check_entries(&before.graph, &after.graph));
     violations.dedup();
-    library.conclude(violations)
+    lookup.finish(violations)
 }
 
-struct Check<'a> {
-    library: &'a Library<'a>,
+struct LockfileCheck<'a> {
+    lookup: &'a Lookup<'a>,
     before: &'a Project,
     blueprint: &'a Blueprint,
     after: &'a Project,
 }
 
-impl Check<'_> {
+impl LockfileCheck<'_> {
     fn is_known(&self, id: &NodeId) -> bool {
         self.blueprint.graph.nodes.contains_key(id) || self.before.graph.nodes.contains_key(id)
     }
@@ -64,7 +64,7 @@ impl Check<'_> {
         let is_bundled = |id: &NodeId| matches!(id, NodeId::Bundled { .. });
         let mut unexplained: BTreeSet<_> =
             nodes.keys().filter(|id| !self.is_known(id) && !is_bundled(id)).collect();
-        // A peer that the plan does not keep where it was is the manager's to install.
+        // The manager may install a peer that was not locked before, with its dependencies.
         let mut excused: Vec<&Edge> = Vec::new();
         for (id, node) in nodes {
             let is_kept = |edge: &Edge| {
@@ -89,7 +89,7 @@ impl Check<'_> {
         let required: Vec<_> = match (id, self.blueprint.graph.nodes.get(id)) {
             (NodeId::Bundled { .. }, _) => Vec::new(),
             (_, Some(planned)) => {
-                // What is bundled, some lockfiles don't list.
+                // Some lockfiles do not list bundled copies.
                 let is_listed = |target: &NodeId| !matches!(target, NodeId::Bundled { .. });
                 let edges = planned.edges.iter().filter(|edge| !edge.kind.is_peer());
                 edges
@@ -98,7 +98,7 @@ impl Check<'_> {
                     .collect()
             }
             (_, None) => {
-                let release = id.package().and_then(|package| self.library.release(package));
+                let release = id.package().and_then(|package| self.lookup.release(package));
                 let declared = release.into_iter().flat_map(|release| &release.requirements);
                 declared
                     .filter(|it| it.kind == EdgeKind::Prod && !it.bundled)
@@ -132,13 +132,14 @@ impl Check<'_> {
         else {
             return None;
         };
-        // A lockfile that was just written cannot vouch for its own ranges.
+        // The ranges in the new lockfile are not trusted: prefer the old lockfile's or the
+        // packument's.
         let mut recorded = self.before.graph.nodes.get(id).into_iter().flat_map(|old| &old.edges);
         let declared = match id {
             NodeId::Workspace(_) => None,
             _ => (recorded.find(|old| old.name == edge.name && !old.kind.is_peer()))
                 .and_then(|old| old.spec.as_ref())
-                .or_else(|| self.library.declared(id, &edge.name, edge.kind)),
+                .or_else(|| self.lookup.declared(id, &edge.name, edge.kind)),
         };
         let declared = declared.or(edge.spec.as_ref()).filter(|spec| spec.range().is_some())?;
         let is_overridden = self.after.overrides.iter().any(|rule| {
@@ -155,13 +156,15 @@ impl Check<'_> {
         })
     }
 
-    /// A new override excuses only the edge that it was planned for, however far its selector reaches.
+    /// A new override counts only for the edge that it was planned for, whatever its selector
+    /// covers.
     fn is_planned_for(&self, id: &NodeId, edge: &Edge) -> bool {
         let mut planned = self.blueprint.overrides.iter();
         planned.any(|it| it.name == edge.name && id.package() == Some(&it.parent))
     }
 
-    /// An edge that a move should have changed and did not, or that went down or astray.
+    /// Reports an edge that missed its planned move, or a direct one that moved below the planned
+    /// version.
     fn off_plan(&self, id: &NodeId, edge: &Edge) -> Option<Violation> {
         let locked = edge.target.as_ref().filter(|_| !edge.kind.is_peer())?;
         let planned = targets(self.blueprint.graph.nodes.get(id)?, &edge.name);
@@ -191,12 +194,12 @@ impl Check<'_> {
     }
 
     fn peer_conflicts(&self) -> Vec<Violation> {
-        let before = Sketch::new(self.library, &self.before.graph);
-        let after = Sketch::new(self.library, &self.after.graph);
+        let before = WorkingGraph::new(self.lookup, &self.before.graph);
+        let after = WorkingGraph::new(self.lookup, &self.after.graph);
         let mut seen = BTreeSet::new();
-        (after.links_unlike(&self.before.graph))
-            .flat_map(|link| after.conflicts_at(link))
-            .filter(|it| seen.insert((it.plugin, it.host)) && !before.has_conflict_like(it))
+        (after.edges_not_in(&self.before.graph))
+            .flat_map(|edge| after.conflicts_at(edge))
+            .filter(|it| seen.insert((it.plugin, it.host)) && !before.has_similar_conflict(it))
             .map(|conflict| Violation::PeerConflict {
                 locked: after[conflict.host].id.clone(),
                 required_by: conflict.required_by,

@@ -1,29 +1,30 @@
-//! What earlier attempts and earlier fixes forbid a search to do.
+//! Restricts a search by the fixes of earlier attempts and those planned so far.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use model::{AdvisoryId, FindingKey, Obstacle, PackageId};
 
-use crate::fix::{Fix, RuledOut, Step};
+use crate::fix::{Fix, Rewrite, RuledOut};
 use crate::ranges::line;
 
-/// After this many refusals of one kind of move, the version is not what the manager objects to.
+/// After this many refused moves of one copy with one `Force`, no further version is tried.
 const MAX_REFUSALS: usize = 3;
 
-/// How far a search keeps from the fixes that were ruled out. Each is tried after the one before.
+/// How a search treats the fixes that were ruled out. The modes are tried in this order.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Stance {
-    /// Take none of their steps, nor a breaking one that goes as far.
+pub(crate) enum RetryMode {
+    /// Use none of their rewrites, nor a breaking one to the same line or a later one.
     Avoid,
-    /// Take them in another combination, and for a breaking step the newest release of its line.
+    /// Use their rewrites in another combination. A breaking one takes the newest release of its
+    /// line.
     Vary,
-    /// Take a failed fix again.
+    /// Plan a failed fix again.
     Repeat,
 }
 
 pub(crate) struct History<'h> {
     pub(crate) ruled_out: &'h RuledOut,
-    pub(crate) stance: Stance,
+    pub(crate) retry_mode: RetryMode,
     /// The fixes planned so far.
     pub(crate) fixes: Vec<Fix>,
     /// The targets that those clear.
@@ -32,7 +33,12 @@ pub(crate) struct History<'h> {
 
 impl<'h> History<'h> {
     pub(crate) fn new(ruled_out: &'h RuledOut) -> Self {
-        Self { ruled_out, stance: Stance::Avoid, fixes: Vec::new(), cleared: BTreeMap::new() }
+        Self {
+            ruled_out,
+            retry_mode: RetryMode::Avoid,
+            fixes: Vec::new(),
+            cleared: BTreeMap::new(),
+        }
     }
 
     pub(crate) fn note_cleared(&mut self, finding: &'h FindingKey) {
@@ -43,44 +49,49 @@ impl<'h> History<'h> {
         self.cleared.get(package).is_some_and(|cleared| cleared.contains(advisory))
     }
 
-    /// Whether a breaking step like this one failed, so that the next patch would fail too.
-    pub(crate) fn calls_for_newest(&self, step: &Step) -> bool {
-        let mut failed = self.ruled_out.failed.iter().flat_map(|fix| &fix.steps);
-        self.stance == Stance::Vary && step.is_breaking() && failed.any(|it| it.is_like(step))
+    /// Whether to try the newest release first: a similar breaking rewrite failed, and the next
+    /// patch release would probably fail too.
+    pub(crate) fn prefers_newest(&self, rewrite: &Rewrite) -> bool {
+        let mut failed = self.ruled_out.failed.iter().flat_map(|fix| &fix.rewrites);
+        self.retry_mode == RetryMode::Vary
+            && rewrite.is_breaking()
+            && failed.any(|it| it.is_similar(rewrite))
     }
 
-    /// Whether `step` may follow the steps that its search has `taken`.
-    pub(crate) fn permit(&self, step: &Step, taken: &[Step]) -> Result<(), Obstacle> {
+    /// Refuses `rewrite` if it is ruled out, given those that its search has `taken`.
+    pub(crate) fn permit(&self, rewrite: &Rewrite, taken: &[Rewrite]) -> Result<(), Obstacle> {
         let RuledOut { refused, failed } = self.ruled_out;
         let completes = |fix: &Fix| {
-            let so_far = || self.fixes.iter().flat_map(|it| &it.steps).chain(taken).chain([step]);
-            fix.steps.iter().any(|it| it.repeats(step))
-                && fix.all_steps().all(|old| so_far().any(|new| new.repeats(old)))
+            let so_far =
+                || self.fixes.iter().flat_map(|it| &it.rewrites).chain(taken).chain([rewrite]);
+            fix.rewrites.iter().any(|it| it.repeats(rewrite))
+                && fix.all_rewrites().all(|old| so_far().any(|new| new.repeats(old)))
         };
-        let is_alike = |fix: &&Fix| fix.steps.iter().any(|it| it.is_like(step));
+        let is_similar = |fix: &&Fix| fix.rewrites.iter().any(|it| it.is_similar(rewrite));
         let is_refused = refused.iter().any(completes)
-            || refused.iter().filter(is_alike).count() >= MAX_REFUSALS
-            || self.stance == Stance::Avoid
-                && refused.iter().flat_map(|fix| &fix.steps).any(|it| it.repeats(step));
+            || refused.iter().filter(is_similar).count() >= MAX_REFUSALS
+            || self.retry_mode == RetryMode::Avoid
+                && refused.iter().flat_map(|fix| &fix.rewrites).any(|it| it.repeats(rewrite));
         if is_refused {
-            let detail = format!("{}@{} could not be locked", step.package, step.to);
+            let detail = format!("{}@{} could not be locked", rewrite.package, rewrite.to);
             return Err(Obstacle::Refused { detail });
         }
-        let has_failed = match self.stance {
-            Stance::Avoid => failed.iter().any(|fix| is_suspect(fix, step)),
-            Stance::Vary => failed.iter().any(completes),
-            Stance::Repeat => false,
+        let has_failed = match self.retry_mode {
+            RetryMode::Avoid => failed.iter().any(|fix| is_suspect(fix, rewrite)),
+            RetryMode::Vary => failed.iter().any(completes),
+            RetryMode::Repeat => false,
         };
-        // The last stance permits it, so this reason is never the one told.
+        // `RetryMode::Repeat` permits it later, so this obstacle is never reported.
         if has_failed { Err(Obstacle::NoFix) } else { Ok(()) }
     }
 }
 
-/// Whether `step` may be why `failed` failed. Where that was breaking, its breaking steps are.
-fn is_suspect(failed: &Fix, step: &Step) -> bool {
-    let mut breaking = failed.steps.iter().filter(|it| it.is_breaking()).peekable();
+/// Whether `rewrite` may have caused `failed` to fail. In a breaking fix, only the breaking
+/// rewrites are suspected.
+fn is_suspect(failed: &Fix, rewrite: &Rewrite) -> bool {
+    let mut breaking = failed.rewrites.iter().filter(|it| it.is_breaking()).peekable();
     if breaking.peek().is_none() {
-        return failed.steps.iter().any(|it| it.repeats(step));
+        return failed.rewrites.iter().any(|it| it.repeats(rewrite));
     }
-    breaking.any(|it| it.is_like(step) && line(&step.to) >= line(&it.to))
+    breaking.any(|it| it.is_similar(rewrite) && line(&rewrite.to) >= line(&it.to))
 }

@@ -1,33 +1,31 @@
-//! Finds the steps that rid the graph of one copy.
+//! Finds the rewrites that remove an affected copy from the graph.
 //!
-//! A copy goes when every link to it has gone, and a link goes in one of a few [`ways`]: it moves
-//! within its range, its range is changed, or its owner is itself evicted in favour of a release
-//! that asks for something better. That last way is the recursion through the ancestors.
+//! A copy is evicted by freeing every edge that leads to it. Each edge is freed by one of a few
+//! [`actions`]: it moves within its range, its range is changed, or its owner is evicted for a
+//! release with a better range. The last action recurses through the ancestors.
 
+mod actions;
 mod companions;
 mod history;
-mod setback;
-mod ways;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use model::{FindingKey, Obstacle, PackageId, Version};
 
-use crate::fix::Step;
-use crate::library::Stop;
-use crate::sketch::{LinkId, Mark, Sketch, SlotId};
+use crate::fix::Rewrite;
+use crate::lookup::ResolveError;
+use crate::working_graph::{EdgeIndex, Mark, NodeIndex, WorkingGraph};
 
-pub(crate) use history::{History, Stance};
-pub(crate) use setback::Setback;
+pub(crate) use history::{History, RetryMode};
 
-/// The most steps and new nodes that one search may try.
+/// The most rewrites and new nodes that one search may try.
 const MAX_WORK: usize = 50_000;
 /// The most ancestors between a copy and the one that is moved to free it.
 const MAX_DEPTH: usize = 32;
 
-/// How much a search may do. Each level includes those before it.
+/// The most invasive action that a search may use. Each level includes those before it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Reach {
+pub(crate) enum Level {
     Relock,
     Bump,
     Override,
@@ -36,84 +34,78 @@ pub(crate) enum Reach {
     BreakingOverride,
 }
 
-/// The releases of one package that would do in the place of the copy being evicted.
+/// The versions that may replace the copy being evicted.
 struct Wanted<'a> {
     versions: BTreeSet<&'a Version>,
     /// Whether that copy is the one with the findings, and not an ancestor or a companion.
     is_flawed: bool,
 }
 
-/// A moment in a search.
-#[derive(Clone, Copy)]
-struct Savepoint {
-    sketch: Mark,
-    steps: usize,
-}
+type SearchResult = Result<(), SearchError>;
 
-type Outcome = Result<(), Setback>;
-
-/// One try at clearing some findings of one release.
-pub(crate) struct Search<'s, 'a> {
-    sketch: &'s mut Sketch<'a>,
-    untouched: &'s Sketch<'a>,
+/// One backtracking search for rewrites that clear some findings of one release.
+pub(crate) struct FixSearch<'s, 'a> {
+    graph: &'s mut WorkingGraph<'a>,
+    untouched: &'s WorkingGraph<'a>,
     history: &'s History<'s>,
     start: Mark,
-    steps: Vec<Step>,
+    rewrites: Vec<Rewrite>,
     /// The copies being evicted, innermost last.
-    evicting: Vec<SlotId>,
-    /// Links whose owner could not be evicted, so that shared ancestors are climbed once.
-    stuck: BTreeMap<(LinkId, Reach), Setback>,
-    /// Whether a caller is already resolving peer conflicts, and will see any that arise.
-    is_settling: bool,
+    evicting: Vec<NodeIndex>,
+    /// Edges whose owner could not be evicted, cached so that a shared ancestor is searched once.
+    failed_evictions: BTreeMap<(EdgeIndex, Level), SearchError>,
+    /// Whether a caller is already moving companions, and will handle any new peer conflict.
+    is_moving_companions: bool,
     tried: usize,
-    births_before: usize,
+    nodes_created_before: usize,
 }
 
-impl<'s, 'a> Search<'s, 'a> {
+impl<'s, 'a> FixSearch<'s, 'a> {
     pub(crate) fn new(
-        sketch: &'s mut Sketch<'a>,
-        untouched: &'s Sketch<'a>,
+        graph: &'s mut WorkingGraph<'a>,
+        untouched: &'s WorkingGraph<'a>,
         history: &'s History<'s>,
     ) -> Self {
         Self {
-            start: sketch.mark(),
-            births_before: sketch.births,
-            sketch,
+            start: graph.mark(),
+            nodes_created_before: graph.nodes_created,
+            graph,
             untouched,
             history,
-            steps: Vec::new(),
+            rewrites: Vec::new(),
             evicting: Vec::new(),
-            stuck: BTreeMap::new(),
-            is_settling: false,
+            failed_evictions: BTreeMap::new(),
+            is_moving_companions: false,
             tried: 0,
         }
     }
 
-    /// Clears `findings`, which are all on one release. On failure the sketch is as it was.
+    /// Clears `findings`, which are all on one release. On failure the graph is unchanged.
     pub(crate) fn clear(
         mut self,
         findings: &[&FindingKey],
-        reach: Reach,
-    ) -> Result<Vec<Step>, Setback> {
+        level: Level,
+    ) -> Result<Vec<Rewrite>, SearchError> {
         let Some(first) = findings.first() else { return Ok(Vec::new()) };
-        let candidates = self.sketch.library.candidates(&first.package.name)?;
+        let candidates = self.graph.lookup.candidates(&first.package.name)?;
         let safe = candidates.iter().filter(|candidate| {
             findings.iter().all(|finding| !candidate.flaws.contains(&finding.advisory))
         });
         let wanted = Wanted { versions: safe.map(|it| it.version).collect(), is_flawed: true };
         self.atomically(|search| {
-            while let Some(copy) = findings.iter().find_map(|it| search.sketch.carriers(it).next())
+            while let Some(copy) =
+                findings.iter().find_map(|it| search.graph.affected_copies(it).next())
             {
-                search.evict(copy, &wanted, reach)?;
+                search.evict(copy, &wanted, level)?;
             }
             Ok(())
         })?;
-        Ok(self.steps)
+        Ok(self.rewrites)
     }
 
-    /// Removes `copy`, and any unwanted release that comes in its place meanwhile.
-    fn evict(&mut self, copy: SlotId, wanted: &Wanted<'a>, reach: Reach) -> Outcome {
-        if self.sketch[copy].anchored {
+    /// Removes `copy`, and any successor of it that is not a wanted version.
+    fn evict(&mut self, copy: NodeIndex, wanted: &Wanted<'a>, level: Level) -> SearchResult {
+        if self.graph[copy].anchored {
             return Err(Obstacle::Extraneous.into());
         }
         if self.evicting.contains(&copy) {
@@ -123,17 +115,17 @@ impl<'s, 'a> Search<'s, 'a> {
             return Err(Obstacle::SearchLimit.into());
         }
         self.atomically(|search| {
-            let mark = search.sketch.mark();
+            let mark = search.graph.mark();
             let mut next = Some(copy);
             while let Some(unwanted) = next {
                 search.evicting.push(unwanted);
-                let freed = search.free_all(unwanted, wanted, reach);
+                let freed = search.free_all(unwanted, wanted, level);
                 search.evicting.pop();
                 freed?;
-                let sketch = &*search.sketch;
-                next = sketch.born_since(mark).find(|&heir| {
-                    sketch[heir].forebears.contains_key(&copy)
-                        && sketch[heir]
+                let graph = &*search.graph;
+                next = graph.created_since(mark).find(|&successor| {
+                    graph[successor].predecessors.contains_key(&copy)
+                        && graph[successor]
                             .package()
                             .is_some_and(|it| !wanted.versions.contains(&it.version))
                 });
@@ -142,94 +134,99 @@ impl<'s, 'a> Search<'s, 'a> {
         })
     }
 
-    fn free_all(&mut self, copy: SlotId, wanted: &Wanted<'a>, reach: Reach) -> Outcome {
-        // To say that a major would fix it, every other link must be known to give way too.
-        let mut waiting: BTreeMap<LinkId, Setback> = BTreeMap::new();
+    fn free_all(&mut self, copy: NodeIndex, wanted: &Wanted<'a>, level: Level) -> SearchResult {
+        // `NeedsMajor` is reported only if every other edge can be freed, so such errors are
+        // deferred.
+        let mut deferred: BTreeMap<EdgeIndex, SearchError> = BTreeMap::new();
         loop {
-            let dependents = self.sketch[copy].dependents.iter().copied();
-            // A peer that would follow its provider cannot move while that waits.
-            let would_follow = |link| self.sketch.is_peer(link) && self.gives_way(link, wanted);
+            let dependents = self.graph[copy].dependents.iter().copied();
+            // A peer edge moves with its provider, so skip it while any edge is deferred.
+            let would_follow = |edge| self.graph.is_peer(edge) && self.admits_wanted(edge, wanted);
             let untried = dependents
-                .filter(|link| !waiting.contains_key(link))
-                .filter(|&link| waiting.is_empty() || !would_follow(link));
-            let Some(link) = untried.min_by_key(|&link| self.sketch.is_peer(link)) else { break };
-            match self.free(link, wanted, reach) {
+                .filter(|edge| !deferred.contains_key(edge))
+                .filter(|&edge| deferred.is_empty() || !would_follow(edge));
+            let Some(edge) = untried.min_by_key(|&edge| self.graph.is_peer(edge)) else { break };
+            match self.free(edge, wanted, level) {
                 Ok(()) => {}
-                Err(setback) if setback.needs_major() && reach >= Reach::Downgrade => {
-                    waiting.insert(link, setback);
+                Err(error) if error.needs_major() && level >= Level::Downgrade => {
+                    deferred.insert(edge, error);
                 }
-                Err(Setback::Unknown) => {
-                    self.ask_for_dependents(copy, wanted);
-                    return Err(Setback::Unknown);
+                Err(SearchError::MissingData) => {
+                    self.request_dependents(copy, wanted);
+                    return Err(SearchError::MissingData);
                 }
-                Err(setback) => return Err(setback),
+                Err(error) => return Err(error),
             }
         }
-        waiting.retain(|link, _| self.sketch[copy].dependents.contains(link));
-        // Each major is only foreseen. That several of them drop a package for good is too much to promise.
-        let is_stuck = |it: &PackageId| wanted.newer_than(&it.version).next().is_none();
-        let mut majors = waiting.values().map(Setback::obstacle);
+        deferred.retain(|edge, _| self.graph[copy].dependents.contains(edge));
+        // The majors are predicted, not resolved. If the package has no newer safe release and they
+        // differ, they may not remove it, so report `NoFix`.
+        let has_no_newer = |it: &PackageId| wanted.newer_than(&it.version).next().is_none();
+        let mut majors = deferred.values().map(SearchError::obstacle);
         let first = majors.next();
-        if self.sketch[copy].package().is_some_and(is_stuck) && majors.any(|it| Some(it) != first) {
+        if self.graph[copy].package().is_some_and(has_no_newer)
+            && majors.any(|it| Some(it) != first)
+        {
             return Err(Obstacle::NoFix.into());
         }
-        waiting.into_values().min_by_key(Setback::rank).map_or(Ok(()), Err)
+        deferred.into_values().min_by_key(SearchError::rank).map_or(Ok(()), Err)
     }
 
-    /// Notes the packuments of all dependents that hold `copy` back, so one round fetches them.
-    fn ask_for_dependents(&self, copy: SlotId, wanted: &Wanted<'a>) {
-        for &link in self.sketch[copy].dependents.iter().filter(|&&it| !self.gives_way(it, wanted))
+    /// Requests the packuments of all dependents that block `copy`, so that one round fetches them.
+    fn request_dependents(&self, copy: NodeIndex, wanted: &Wanted<'a>) {
+        for &edge in
+            self.graph[copy].dependents.iter().filter(|&&it| !self.admits_wanted(it, wanted))
         {
-            if let Some(dependent) = self.sketch[link.owner].package() {
-                self.sketch.library.packument(&dependent.name);
+            if let Some(dependent) = self.graph[edge.owner].package() {
+                self.graph.lookup.packument(&dependent.name);
             }
         }
     }
 
-    /// Whether the link's range admits a wanted release above the one that it leads to.
-    fn gives_way(&self, link: LinkId, wanted: &Wanted<'a>) -> bool {
-        let current = self.sketch[link].target.and_then(|copy| self.sketch[copy].package());
-        current.zip(self.sketch.bounds(link).ok()).is_some_and(|(current, bounds)| {
-            wanted.newer_than(&current.version).any(|version| bounds.admit(version))
+    /// Whether the edge's range admits a wanted release above the one that it leads to.
+    fn admits_wanted(&self, edge: EdgeIndex, wanted: &Wanted<'a>) -> bool {
+        let current = self.graph[edge].target.and_then(|copy| self.graph[copy].package());
+        current.zip(self.graph.constraint(edge).ok()).is_some_and(|(current, constraint)| {
+            wanted.newer_than(&current.version).any(|version| constraint.admits(version))
         })
     }
 
-    /// Applies `step`, with whatever must move along with it.
-    fn take(&mut self, step: &Step, reach: Reach) -> Outcome {
+    /// Applies `rewrite`, and moves its companions.
+    fn apply(&mut self, rewrite: &Rewrite, level: Level) -> SearchResult {
         self.tried += 1;
-        if self.tried + self.sketch.births - self.births_before > MAX_WORK {
+        if self.tried + self.graph.nodes_created - self.nodes_created_before > MAX_WORK {
             return Err(Obstacle::SearchLimit.into());
         }
-        self.history.permit(step, &self.steps)?;
+        self.history.permit(rewrite, &self.rewrites)?;
         self.atomically(|search| {
-            let mark = search.sketch.mark();
-            search.sketch.apply(step)?;
-            search.steps.push(step.clone());
-            search.keep_cleared(mark)?;
-            search.bring_companions(mark, step, reach)
+            let mark = search.graph.mark();
+            search.graph.apply(rewrite)?;
+            search.rewrites.push(rewrite.clone());
+            search.check_still_cleared(mark)?;
+            search.move_companions(mark, rewrite, level)
         })
     }
 
     /// Refuses a change that puts a flaw back where an earlier fix removed it.
-    fn keep_cleared(&self, mark: Mark) -> Result<(), Stop> {
-        let sketch = &*self.sketch;
-        for heir in sketch.heirs_since(mark) {
-            let Some(package) = sketch[heir].package() else { continue };
+    fn check_still_cleared(&self, mark: Mark) -> Result<(), ResolveError> {
+        let graph = &*self.graph;
+        for successor in graph.successors_since(mark) {
+            let Some(package) = graph[successor].package() else { continue };
             let is_back =
-                |advisory| sketch.origins(heir).any(|it| self.history.is_cleared(it, advisory));
-            if sketch.library.flaws(package).into_iter().any(is_back) {
+                |advisory| graph.origins(successor).any(|it| self.history.is_cleared(it, advisory));
+            if graph.lookup.flaws(package).into_iter().any(is_back) {
                 return Err(Obstacle::WouldAddFinding { package: package.clone() }.into());
             }
         }
         Ok(())
     }
 
-    /// Runs `attempt`, and undoes its steps if it fails.
-    fn atomically(&mut self, attempt: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
-        let savepoint = Savepoint { sketch: self.sketch.mark(), steps: self.steps.len() };
+    /// Runs `attempt`, and undoes its rewrites if it fails.
+    fn atomically(&mut self, attempt: impl FnOnce(&mut Self) -> SearchResult) -> SearchResult {
+        let (mark, applied) = (self.graph.mark(), self.rewrites.len());
         attempt(self).inspect_err(|_| {
-            self.sketch.roll_back(savepoint.sketch);
-            self.steps.truncate(savepoint.steps);
+            self.graph.roll_back(mark);
+            self.rewrites.truncate(applied);
         })
     }
 }
@@ -238,5 +235,84 @@ impl<'a> Wanted<'a> {
     /// Lowest first, and no prereleases.
     fn newer_than(&self, current: &Version) -> impl Iterator<Item = &'a Version> {
         self.versions.iter().copied().filter(move |it| *it > current && !it.is_prerelease())
+    }
+}
+
+/// Why an edge could not be freed.
+#[derive(Debug, Clone)]
+pub(crate) enum SearchError {
+    /// Data is missing. The search stops until it is fetched.
+    MissingData,
+    Blocked(Rank, Box<Obstacle>),
+}
+
+/// Orders obstacles by how close they are to a remedy. If every action fails, the highest is
+/// reported.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Rank {
+    NoFix,
+    Incidental,
+    Unsuitable,
+    Unmovable,
+    /// Breaking moves are in the reverse of the order in which they would be tried.
+    OverrideAncestor,
+    OverrideCopy,
+    BumpDirect,
+    HeldByProject,
+    TooNew,
+    Refused,
+}
+
+impl SearchError {
+    fn rank(&self) -> Rank {
+        if let Self::Blocked(rank, _) = self { *rank } else { Rank::NoFix }
+    }
+
+    fn obstacle(&self) -> Option<&Obstacle> {
+        if let Self::Blocked(_, obstacle) = self { Some(obstacle) } else { None }
+    }
+
+    fn needs_major(&self) -> bool {
+        matches!(self.obstacle(), Some(Obstacle::NeedsMajor { .. }))
+    }
+
+    /// Keeps the error with the higher rank. Fails if `other` is missing data.
+    fn keep_higher(&mut self, other: Self) -> Result<(), Self> {
+        match other {
+            Self::MissingData => return Err(other),
+            Self::Blocked(rank, _) if rank > self.rank() => *self = other,
+            Self::Blocked(..) => {}
+        }
+        Ok(())
+    }
+}
+
+impl From<Obstacle> for SearchError {
+    fn from(obstacle: Obstacle) -> Self {
+        let rank = match obstacle {
+            Obstacle::NoFix | Obstacle::OnlyOlder { .. } | Obstacle::OnlyPrerelease { .. } => {
+                Rank::NoFix
+            }
+            Obstacle::Unpublished { .. } | Obstacle::Extraneous | Obstacle::SearchLimit => {
+                Rank::Incidental
+            }
+            Obstacle::WouldAddFinding { .. } | Obstacle::NeedsNewerNode { .. } => Rank::Unsuitable,
+            Obstacle::BlockedByPeer { .. }
+            | Obstacle::Bundled { .. }
+            | Obstacle::Unmovable { .. } => Rank::Unmovable,
+            Obstacle::NeedsMajor { .. } => Rank::BumpDirect,
+            Obstacle::BlockedByOverride { .. }
+            | Obstacle::Patched
+            | Obstacle::BlockedByPatch { .. } => Rank::HeldByProject,
+            Obstacle::TooNew { .. } => Rank::TooNew,
+            Obstacle::Refused { .. } | Obstacle::BrokeCheck { .. } => Rank::Refused,
+        };
+        Self::Blocked(rank, Box::new(obstacle))
+    }
+}
+
+impl From<ResolveError> for SearchError {
+    fn from(error: ResolveError) -> Self {
+        error.into_obstacle().map_or(Self::MissingData, Self::from)
     }
 }

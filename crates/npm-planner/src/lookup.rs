@@ -1,4 +1,4 @@
-//! Look-ups in the world, which note what is missing from it.
+//! Looks up packuments and advisories, and records those that are not fetched yet.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,27 +12,27 @@ use crate::{Missing, World, ranges};
 /// The advisories that affect one release.
 pub(crate) type Flaws<'a> = BTreeSet<&'a AdvisoryId>;
 
-/// Why a change was given up.
+/// Why a release or an edge could not be resolved.
 #[derive(Debug, Clone)]
-pub(crate) enum Stop {
-    /// It needs data that the library has noted as missing.
-    Unknown,
+pub(crate) enum ResolveError {
+    /// It needs data that is not fetched yet. The [`Lookup`] has recorded which.
+    MissingData,
     Blocked(Box<Obstacle>),
 }
 
-impl Stop {
+impl ResolveError {
     pub(crate) fn into_obstacle(self) -> Option<Obstacle> {
         if let Self::Blocked(obstacle) = self { Some(*obstacle) } else { None }
     }
 }
 
-impl From<Obstacle> for Stop {
+impl From<Obstacle> for ResolveError {
     fn from(obstacle: Obstacle) -> Self {
         Self::Blocked(Box::new(obstacle))
     }
 }
 
-/// A published release, with what the advisories say of it.
+/// A published release, with the advisories that affect it.
 #[derive(Debug)]
 pub(crate) struct Candidate<'a> {
     pub(crate) version: &'a Version,
@@ -43,7 +43,7 @@ pub(crate) struct Candidate<'a> {
     untagged: bool,
 }
 
-/// Reasons to pass over a release when another will do, worst first.
+/// Reasons to prefer another release, worst first.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Drawbacks {
     deprecated: bool,
@@ -51,8 +51,8 @@ pub(crate) struct Drawbacks {
     untagged: bool,
 }
 
-/// The world, with a memory of what was asked of it.
-pub(crate) struct Library<'a> {
+/// A view of the [`World`] that caches candidates and records missing data.
+pub(crate) struct Lookup<'a> {
     pub(crate) world: World<'a>,
     /// The oldest versions of Node that the project says it runs on.
     supported_nodes: BTreeSet<Version>,
@@ -60,7 +60,7 @@ pub(crate) struct Library<'a> {
     missing: RefCell<Missing>,
 }
 
-impl<'a> Library<'a> {
+impl<'a> Lookup<'a> {
     pub(crate) fn new(world: World<'a>) -> Self {
         let engines = world.project.workspaces.values().filter_map(|own| own.node.as_ref());
         Self {
@@ -71,8 +71,8 @@ impl<'a> Library<'a> {
         }
     }
 
-    /// `answer`, unless a look-up failed on the way to it.
-    pub(crate) fn conclude<T>(&self, answer: T) -> Result<T, Missing> {
+    /// Returns `answer`, or the missing data if any lookup failed.
+    pub(crate) fn finish<T>(&self, answer: T) -> Result<T, Missing> {
         self.missing.take().unless_any(answer)
     }
 
@@ -96,7 +96,7 @@ impl<'a> Library<'a> {
         self.packument(&package.name)?.releases.get(&package.version)
     }
 
-    /// What `dependent` publishes as its request for `name`, as a peer or as a dependency.
+    /// The spec for `name` in the packument of `dependent`, as a peer or as a dependency.
     pub(crate) fn declared(
         &self,
         dependent: &NodeId,
@@ -112,12 +112,15 @@ impl<'a> Library<'a> {
     }
 
     /// Every release of `name`, lowest first.
-    pub(crate) fn candidates(&self, name: &PackageName) -> Result<Rc<[Candidate<'a>]>, Stop> {
+    pub(crate) fn candidates(
+        &self,
+        name: &PackageName,
+    ) -> Result<Rc<[Candidate<'a>]>, ResolveError> {
         if let Some(known) = self.candidates.borrow().get(name) {
             return Ok(Rc::clone(known));
         }
         let (packument, advisories) =
-            self.packument(name).zip(self.advisories(name)).ok_or(Stop::Unknown)?;
+            self.packument(name).zip(self.advisories(name)).ok_or(ResolveError::MissingData)?;
         let candidate = |(version, release)| {
             let affecting: Vec<_> = affecting(advisories, version).collect();
             Candidate {
@@ -134,7 +137,7 @@ impl<'a> Library<'a> {
     }
 
     /// Refuses a release that is malicious, or has a flaw that the one it replaces has not.
-    pub(crate) fn vet_flaws(
+    pub(crate) fn check_flaws(
         &self,
         name: &PackageName,
         candidate: &Candidate<'a>,
@@ -147,8 +150,9 @@ impl<'a> Library<'a> {
         Err(Obstacle::WouldAddFinding { package: candidate.id(name) })
     }
 
-    /// Refuses a release that the gates' Node could no longer run.
-    pub(crate) fn vet_engines(
+    /// Refuses a release whose `engines.node` excludes the gates' Node, unless the replaced one's
+    /// did.
+    pub(crate) fn check_engines(
         &self,
         name: &PackageName,
         candidate: &Candidate<'a>,
@@ -162,8 +166,8 @@ impl<'a> Library<'a> {
         }
     }
 
-    /// Refuses a release that is too young. One that the registry gives no date for is not.
-    pub(crate) fn vet_age(
+    /// Refuses a release that is younger than the minimum age. One with no date passes.
+    pub(crate) fn check_age(
         &self,
         name: &PackageName,
         candidate: &Candidate<'a>,
@@ -223,7 +227,7 @@ fn affecting<'a>(all: &'a [Advisory], version: &Version) -> impl Iterator<Item =
     all.iter().filter(move |advisory| advisory.affected.contains(version))
 }
 
-/// The release's request for `name`. Of a peer and a dependency by that name, the one like `kind`.
+/// The release's requirement on `name`. If it has both a peer and a dependency, `kind` selects one.
 pub(crate) fn requirement<'a>(
     release: &'a Release,
     name: &PackageName,
