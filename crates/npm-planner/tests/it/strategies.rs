@@ -66,6 +66,18 @@ cases! {
          *b@1.0.0 !X; b@1.0.1"
         => "X: a 1.0.0>1.0.2 bump, b 1.0.0>1.0.1 bump"
 
+    // This and the next are the worked example in docs/planning.md.
+    one_fix_relocks_one_edge_and_bumps_the_owner_of_another:
+        ". : cli@^1 server@^1; *cli@1.0.0 : parser@^1.0.0
+         *server@1.0.0 : parser@1.0.0; server@1.1.0 : parser@1.0.1
+         *parser@1.0.0 !X; parser@1.0.1"
+        => "X: parser 1.0.0>1.0.1 bump, server 1.0.0>1.1.0 bump"
+
+    one_fix_relocks_one_edge_and_overrides_another:
+        ". : cli@^1 server@^1; *cli@1.0.0 : parser@^1.0.0; *server@1.0.0 : parser@1.0.0
+         *parser@1.0.0 !X; parser@1.0.1"
+        => "X: parser 1.0.0>1.0.1 override; override server@1.0.0>parser ^1.0.1"
+
     a_parent_may_drop_a_copy_that_has_no_fix:
         ". : a@^1; *a@1.0.0 : b@^1; a@1.1.0; *b@1.0.0 !X" => "X: a 1.0.0>1.1.0 bump"
 
