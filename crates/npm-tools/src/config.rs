@@ -1,10 +1,10 @@
 //! Registries, credentials and proxies, as the project's own manager would see them.
 
 mod berry;
+mod builder;
 mod bun;
 mod caches;
 mod default_registry;
-mod draft;
 mod expand;
 mod layer;
 mod npmrc;
@@ -24,8 +24,8 @@ use npm_graph::{Format, Manager};
 use url::Url;
 use vocab::{Secret, redact};
 
+use self::builder::Access;
 pub(crate) use self::caches::{Place, Reach};
-use self::draft::Access;
 pub(crate) use self::expand::required_variables;
 use self::layer::Layer;
 pub(crate) use self::npmrc::Pairs;

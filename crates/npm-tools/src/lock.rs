@@ -6,12 +6,12 @@
 
 mod approvals;
 mod bun;
-mod change;
+mod diff;
 mod document;
-mod draft;
 mod error;
 mod installed;
 mod lockfiles;
+mod manifests;
 mod npm;
 mod overrides;
 mod pnpm;
@@ -27,11 +27,11 @@ use std::path::Path;
 use futures::{StreamExt, TryStreamExt, stream};
 use npm_graph::{Blueprint, Format, Override, Project};
 
-use self::change::Change;
-use self::draft::{Draft, MANIFEST, PNPM_WORKSPACE, YARNRC, manifest_of};
+use self::diff::LockDiff;
 pub use self::error::{LockError, Refusal};
 use self::installed::Installed;
 use self::lockfiles::Lockfile;
+use self::manifests::{MANIFEST, Manifests, PNPM_WORKSPACE, YARNRC, manifest_of};
 use self::pnpm::Holds;
 use self::published::Releases;
 use self::seed::Inputs;
@@ -69,7 +69,7 @@ impl Locker<'_> {
         copy: &Path,
         blueprint: &Blueprint,
     ) -> Result<BTreeSet<String>, LockError> {
-        self.apply(copy, Change { before: self.before, blueprint, pruned: &[] }).await
+        self.apply(copy, LockDiff { before: self.before, blueprint, pruned: &[] }).await
     }
 
     /// Removes some of the project's overrides from `copy`, and keeps every locked version.
@@ -82,27 +82,27 @@ impl Locker<'_> {
     ) -> Result<BTreeSet<String>, LockError> {
         let graph = self.before.graph.clone();
         let blueprint = &Blueprint { graph, ranges: Vec::new(), overrides: Vec::new() };
-        self.apply(copy, Change { before: self.before, blueprint, pruned: overrides }).await
+        self.apply(copy, LockDiff { before: self.before, blueprint, pruned: overrides }).await
     }
 
-    async fn apply(self, copy: &Path, change: Change<'_>) -> Result<BTreeSet<String>, LockError> {
+    async fn apply(self, copy: &Path, diff: LockDiff<'_>) -> Result<BTreeSet<String>, LockError> {
         let found = self.manifests(copy)?;
-        let mut draft = found.clone();
-        let extended = npm::keep_extended(change, &found.read(MANIFEST)?);
-        let change = Change { blueprint: extended.as_ref().unwrap_or(change.blueprint), ..change };
-        let raised = ranges::raise(&mut draft, self.before.format, &change.blueprint.ranges)?;
+        let mut manifests = found.clone();
+        let extended = npm::keep_extended(diff, &found.read(MANIFEST)?);
+        let diff = LockDiff { blueprint: extended.as_ref().unwrap_or(diff.blueprint), ..diff };
+        let raised = ranges::raise(&mut manifests, self.before.format, &diff.blueprint.ranges)?;
         let overrides =
-            overrides::write(&mut draft, change, &raised, self.manager.version().major())?;
-        let lockfiles = Lockfile::all(self, copy, change).await?;
+            overrides::write(&mut manifests, diff, &raised, self.manager.version().major())?;
+        let lockfiles = Lockfile::all(self, copy, diff).await?;
         let arrivals: Releases = lockfiles.iter().flat_map(|it| it.releases.clone()).collect();
         let installed = Installed::in_copy(self.manager, copy, &arrivals)?;
-        approvals::check(&draft, change, &arrivals)?;
+        approvals::check(&manifests, diff, &arrivals)?;
         let mut seeds = Vec::new();
         for lockfile in &lockfiles {
             let inputs = Inputs {
-                change: lockfile.change(),
+                diff: lockfile.diff(),
                 original: &lockfile.original,
-                draft: &draft,
+                manifests: &manifests,
                 raised: &raised,
                 overrides: &overrides,
                 releases: &lockfile.releases,
@@ -111,7 +111,7 @@ impl Locker<'_> {
         }
         let peers = self.manager.peer_flag(self.before, copy).await?;
         let invocation = installed.invocation(self.invocation()).args(peers);
-        let holds = self.complete(copy, change, &seeds, &invocation).await?;
+        let holds = self.complete(copy, diff, &seeds, &invocation).await?;
 
         let mut paths = BTreeSet::new();
         for Seeded { lockfile, inputs, text } in &seeds {
@@ -120,8 +120,8 @@ impl Locker<'_> {
             paths.extend(installed.changes(&arrivals, &result)?);
         }
         // This ends the holds. Berry also prints manifests again in its own style.
-        save_all(copy, &draft)?;
-        let edited = draft.0.iter().filter(|(file, text)| found.0.get(*file) != Some(text));
+        save_all(copy, &manifests)?;
+        let edited = manifests.0.iter().filter(|(file, text)| found.0.get(*file) != Some(text));
         paths.extend(edited.map(|(file, _)| file.clone()));
         Ok(paths)
     }
@@ -130,23 +130,22 @@ impl Locker<'_> {
     async fn complete(
         self,
         copy: &Path,
-        change: Change<'_>,
+        diff: LockDiff<'_>,
         seeds: &[Seeded<'_>],
         invocation: &Invocation,
     ) -> Result<Holds, LockError> {
-        let mut holds = Holds::foreseen(change);
+        let mut holds = Holds::foreseen(diff);
         for run in 1..=MAX_RUNS {
             for Seeded { lockfile, inputs, text } in seeds {
-                let (inputs, major) =
-                    (Inputs { change, ..*inputs }, self.manager.version().major());
-                let (draft, text) = holds.impose(&inputs, text, major)?;
-                save_all(copy, &draft)?;
+                let (inputs, major) = (Inputs { diff, ..*inputs }, self.manager.version().major());
+                let (manifests, text) = holds.impose(&inputs, text, major)?;
+                save_all(copy, &manifests)?;
                 lockfile.seed(copy, &text)?;
             }
             let outcome = self.manager.invoke(copy, invocation).await;
             let may_retry = run < MAX_RUNS;
             let has_failed = !outcome.as_ref().is_ok_and(Ran::passed);
-            if may_retry && has_failed && holds.add_unserved(change, self.registry).await {
+            if may_retry && has_failed && holds.add_unserved(diff, self.registry).await {
                 continue;
             }
             let ran = outcome?;
@@ -154,7 +153,7 @@ impl Locker<'_> {
             if !ran.passed() || ran.log().contains("Ignoring lockfile") {
                 return Err(Refusal::Manager(ran).into());
             }
-            if !may_retry || !holds.add_strays(change, copy) {
+            if !may_retry || !holds.add_strays(diff, copy) {
                 break;
             }
         }
@@ -162,7 +161,7 @@ impl Locker<'_> {
     }
 
     /// The files that hold ranges and overrides.
-    fn manifests(self, copy: &Path) -> Result<Draft, LockError> {
+    fn manifests(self, copy: &Path) -> Result<Manifests, LockError> {
         let settings = match self.before.format {
             Format::Pnpm(..) => Some(PNPM_WORKSPACE.to_owned()),
             Format::YarnBerry(_) => Some(YARNRC.to_owned()),
@@ -170,12 +169,12 @@ impl Locker<'_> {
         };
         let files = self.before.workspaces.keys().map(|folder| manifest_of(folder)).chain(settings);
         let texts = files.map(|file| read(copy, &file).map(|text| (file, text)));
-        Ok(Draft(texts.collect::<Result<_, _>>()?))
+        Ok(Manifests(texts.collect::<Result<_, _>>()?))
     }
 
-    async fn releases(self, change: Change<'_>) -> Result<Releases, Error> {
+    async fn releases(self, diff: LockDiff<'_>) -> Result<Releases, Error> {
         let fetches: Vec<_> =
-            (change.arrivals().cloned())
+            (diff.arrivals().cloned())
                 .map(|package| async move {
                     self.registry.manifest(&package).await.map(|it| (package, it))
                 })
@@ -208,8 +207,8 @@ fn read(copy: &Path, file: &str) -> Result<Option<String>, LockError> {
     Ok(Some(String::from_utf8(bytes).map_err(|error| Refusal::malformed(file, error))?))
 }
 
-fn save_all(copy: &Path, draft: &Draft) -> Result<(), LockError> {
-    for (file, text) in &draft.0 {
+fn save_all(copy: &Path, manifests: &Manifests) -> Result<(), LockError> {
+    for (file, text) in &manifests.0 {
         match text {
             _ if read(copy, file)? == *text => {}
             Some(text) => fs_err::write(copy.join(file), text)?,

@@ -2,16 +2,16 @@
 
 use yaml_serde::{Mapping, Value};
 
-use super::draft::Draft;
+use super::builder::LayerBuilder;
 use super::layer::Layer;
 use super::{Credential, Pairs};
 use crate::BadConfig;
 
 /// Parses a file of settings. The parser's own message could quote a token, so it is left out.
-pub(super) fn parse(draft: &Draft<'_>, text: &str) -> Result<Mapping, BadConfig> {
+pub(super) fn parse(builder: &LayerBuilder<'_>, text: &str) -> Result<Mapping, BadConfig> {
     yaml_serde::from_str::<Option<Mapping>>(text).map(Option::unwrap_or_default).map_err(|error| {
         let line = error.location().map_or(1, |place| place.line());
-        draft.problem(format!("line {line} is not valid YAML settings"))
+        builder.problem(format!("line {line} is not valid YAML settings"))
     })
 }
 
@@ -29,44 +29,44 @@ pub(super) fn from_pairs(pairs: Pairs) -> Mapping {
     pairs.into_iter().map(|(key, value)| (camel(&key).into(), value.into())).collect()
 }
 
-pub(super) fn layer(mut draft: Draft<'_>, settings: &Mapping) -> Layer {
+pub(super) fn layer(mut builder: LayerBuilder<'_>, settings: &Mapping) -> Layer {
     let scopes = entries(settings.get("npmScopes"))
         .filter_map(|(scope, settings)| Some((Some(scope), settings.as_mapping()?)));
     for (scope, settings) in scopes.chain([(None, settings)]) {
         if let Some(url) = scalar(settings.get("npmRegistryServer")) {
-            draft.registry(scope, &url);
+            builder.registry(scope, &url);
         }
-        if let Some((key, credential)) = credential(&mut draft, &super::owner(scope), settings) {
-            draft.credential(scope, key, credential);
+        if let Some((key, credential)) = credential(&mut builder, &super::owner(scope), settings) {
+            builder.credential(scope, key, credential);
         }
     }
     for (address, settings) in entries(settings.get("npmRegistries")) {
-        let found = settings.as_mapping().and_then(|it| credential(&mut draft, address, it));
+        let found = settings.as_mapping().and_then(|it| credential(&mut builder, address, it));
         if let Some((_, credential)) = found {
-            draft.credential_at(address, credential);
+            builder.credential_at(address, credential);
         }
     }
-    network(draft, settings)
+    network(builder, settings)
 }
 
 /// Adds the settings about proxies, certificates and patience.
-pub(super) fn network(mut draft: Draft<'_>, settings: &Mapping) -> Layer {
+pub(super) fn network(mut builder: LayerBuilder<'_>, settings: &Mapping) -> Layer {
     for (key, value) in settings.iter().filter_map(|(key, value)| Some((key.as_str()?, value))) {
         let key = if value.is_sequence() { format!("{key}[]") } else { key.to_owned() };
         for text in scalars(Some(value)) {
-            draft.network(&key, &text);
+            builder.network(&key, &text);
         }
     }
-    draft.finish()
+    builder.finish()
 }
 
 /// The credential that `settings` give to `owner`, with its key.
 fn credential(
-    draft: &mut Draft<'_>,
+    builder: &mut LayerBuilder<'_>,
     owner: &str,
     settings: &Mapping,
 ) -> Option<(&'static str, Credential)> {
-    let mut field = |key| Some((key, draft.secret(owner, &scalar(settings.get(key))?)?));
+    let mut field = |key| Some((key, builder.secret(owner, &scalar(settings.get(key))?)?));
     field("npmAuthToken").map(|(key, token)| (key, Credential::Token(token))).or_else(|| {
         let (key, login) = field("npmAuthIdent")?;
         Some(match login.expose().split_once(':') {

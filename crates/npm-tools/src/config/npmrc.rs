@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use super::Credential;
-use super::draft::Draft;
+use super::builder::LayerBuilder;
 use super::layer::Layer;
 
 /// Keys and values, in the order in which they were written.
@@ -55,20 +55,20 @@ fn unquote(text: &str) -> String {
     inside('\'').unwrap_or_else(uncommented).to_owned()
 }
 
-pub(super) fn layer(mut draft: Draft<'_>, pairs: &Pairs) -> Layer {
+pub(super) fn layer(mut builder: LayerBuilder<'_>, pairs: &Pairs) -> Layer {
     let mut logins: BTreeMap<&str, BTreeMap<String, &str>> = BTreeMap::new();
     for (key, value) in pairs {
         let (owner, field) = key.rsplit_once(':').unwrap_or(("", key));
         match field.to_ascii_lowercase().as_str() {
-            "registry" => draft.registry(Some(owner).filter(|scope| !scope.is_empty()), value),
+            "registry" => builder.registry(Some(owner).filter(|scope| !scope.is_empty()), value),
             field @ ("_authtoken" | "_auth" | "username" | "_password") => {
                 logins.entry(owner).or_default().insert(field.to_owned(), value);
             }
-            _ => draft.network(field, value),
+            _ => builder.network(field, value),
         }
     }
     for (owner, fields) in logins {
-        let mut field = |name: &str| draft.secret(owner, fields.get(name)?);
+        let mut field = |name: &str| builder.secret(owner, fields.get(name)?);
         let found = if let Some(token) = field("_authtoken") {
             Some(("_authtoken", Credential::Token(token)))
         // A map is pnpm's `_auth`, whose tokens are each for one host.
@@ -82,13 +82,13 @@ pub(super) fn layer(mut draft: Draft<'_>, pairs: &Pairs) -> Layer {
             })
         };
         match found {
-            Some((key, it)) if owner.is_empty() => draft.credential(None, key, it),
-            Some((key, it)) if owner.starts_with('@') => draft.credential(Some(owner), key, it),
-            Some((_, credential)) => draft.credential_at(owner, credential),
+            Some((key, it)) if owner.is_empty() => builder.credential(None, key, it),
+            Some((key, it)) if owner.starts_with('@') => builder.credential(Some(owner), key, it),
+            Some((_, credential)) => builder.credential_at(owner, credential),
             None => {}
         }
     }
-    draft.finish()
+    builder.finish()
 }
 
 #[cfg(test)]

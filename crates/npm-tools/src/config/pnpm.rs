@@ -10,7 +10,7 @@ use yaml_serde::{Mapping, Value};
 
 use super::Credential;
 use super::berry::{entries, network, scalars};
-use super::draft::Draft;
+use super::builder::LayerBuilder;
 use super::layer::Layer;
 use crate::BadConfig;
 
@@ -21,52 +21,52 @@ pub(super) fn guards_variables(version: &Version) -> bool {
 }
 
 /// `pnpm-workspace.yaml` or the user's `config.yaml`.
-pub(super) fn layer(mut draft: Draft<'_>, settings: &Mapping) -> Layer {
+pub(super) fn layer(mut builder: LayerBuilder<'_>, settings: &Mapping) -> Layer {
     for url in scalars(settings.get("registry")) {
-        draft.registry(None, &url);
+        builder.registry(None, &url);
     }
     for (prefix, url) in entries(settings.get("namedRegistries")) {
-        scalars(Some(url)).for_each(|url| draft.named_registry(prefix, &url));
+        scalars(Some(url)).for_each(|url| builder.named_registry(prefix, &url));
     }
     // An entry is `scope: URL`, or from 11.23 `URL: { scopes, prefix }`.
     for (key, entry) in entries(settings.get("registries")) {
         if let Some(url) = entry.as_str() {
-            draft.registry(Some(key).filter(|scope| *scope != "default"), url);
+            builder.registry(Some(key).filter(|scope| *scope != "default"), url);
         }
         for scope in scalars(entry.get("scopes")) {
-            draft.registry(scope_of(&scope), key);
+            builder.registry(scope_of(&scope), key);
         }
         for prefix in scalars(entry.get("prefix")) {
-            draft.named_registry(&prefix, key);
+            builder.named_registry(&prefix, key);
         }
     }
-    network(draft, settings)
+    network(builder, settings)
 }
 
 /// `_auth`, which is `URL: { scope: { authToken } }`. Each entry also routes its scope to its URL.
-pub(super) fn add_auth(draft: &mut Draft<'_>, auth: Option<&Value>, is_fallback: bool) {
+pub(super) fn add_auth(builder: &mut LayerBuilder<'_>, auth: Option<&Value>, is_fallback: bool) {
     for (url, scopes) in entries(auth) {
         for (scope, fields) in entries(Some(scopes)) {
             let scope = scope_of(scope);
             let owner = scope.map_or_else(|| url.to_owned(), |scope| format!("{url}:{scope}"));
             let token = scalars(fields.get("authToken")).next();
-            if let Some(token) = token.and_then(|text| draft.secret(&owner, &text)) {
-                draft.credential_at(&owner, Credential::Token(token));
+            if let Some(token) = token.and_then(|text| builder.secret(&owner, &text)) {
+                builder.credential_at(&owner, Credential::Token(token));
             }
-            draft.route(scope, url, is_fallback);
+            builder.route(scope, url, is_fallback);
         }
     }
 }
 
 /// The `_auth` that the environment gives as JSON.
-pub(super) fn auth_variable(draft: &Draft<'_>) -> Result<Option<Value>, BadConfig> {
+pub(super) fn auth_variable(builder: &LayerBuilder<'_>) -> Result<Option<Value>, BadConfig> {
     let names = ["pnpm_config__auth", "PNPM_CONFIG__AUTH"];
-    let Some(json) = names.iter().find_map(|name| draft.host.variable(name)) else {
+    let Some(json) = names.iter().find_map(|name| builder.host.variable(name)) else {
         return Ok(None);
     };
     // The parser's own message could quote a token.
     let auth = serde_json::from_str::<Mapping>(json).map(|auth| Some(auth.into()));
-    auth.map_err(|_| draft.problem("`pnpm_config__auth` is not a JSON object"))
+    auth.map_err(|_| builder.problem("`pnpm_config__auth` is not a JSON object"))
 }
 
 /// `@` alone stands for the default registry.

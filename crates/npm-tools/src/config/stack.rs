@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use npm_graph::Format;
 
-use super::draft::{Access, Draft};
+use super::builder::{Access, LayerBuilder};
 use super::layer::{Author, Layer};
 use super::{Credential, Pairs, Settings, berry, bun, npmrc, pnpm, scrub};
 use crate::files::{self, read_bounded};
@@ -178,8 +178,10 @@ impl Stack<'_> {
             Author::Project => self.settings.add_npmrc(&pairs),
             _ => self.settings.add_user_npmrc(&pairs),
         }
-        self.layers
-            .push((author, npmrc::layer(Draft::new(self.host, file, author, self.access), &pairs)));
+        self.layers.push((
+            author,
+            npmrc::layer(LayerBuilder::new(self.host, file, author, self.access), &pairs),
+        ));
         Ok(())
     }
 
@@ -200,103 +202,107 @@ impl Stack<'_> {
         if author == Author::Project {
             self.settings.add_yarnrc(&pairs);
         }
-        self.layers
-            .push((author, npmrc::layer(Draft::new(self.host, file, author, self.access), &pairs)));
+        self.layers.push((
+            author,
+            npmrc::layer(LayerBuilder::new(self.host, file, author, self.access), &pairs),
+        ));
         Ok(())
     }
 
     fn berry(&mut self, file: &Path, author: Author) -> Result<(), Error> {
-        let draft = Draft::new(self.host, file, author, self.access);
-        let settings = berry::parse(&draft, &self.text(file, author)?)?;
+        let builder = LayerBuilder::new(self.host, file, author, self.access);
+        let settings = berry::parse(&builder, &self.text(file, author)?)?;
         match author {
             Author::Project => self.settings.add_berry(&settings),
             _ => self.settings.add_user_berry(&settings),
         }
-        self.layers.push((author, berry::layer(draft, &settings)));
+        self.layers.push((author, berry::layer(builder, &settings)));
         Ok(())
     }
 
     fn pnpm_yaml(&mut self, file: &Path, author: Author) -> Result<(), Error> {
-        let mut draft = Draft::new(self.host, file, author, self.access);
-        let settings = berry::parse(&draft, &self.text(file, author)?)?;
+        let mut builder = LayerBuilder::new(self.host, file, author, self.access);
+        let settings = berry::parse(&builder, &self.text(file, author)?)?;
         if author == Author::User && settings.contains_key("_auth") {
             self.credential_files.push(file.to_owned());
-            pnpm::add_auth(&mut draft, settings.get("_auth"), true);
+            pnpm::add_auth(&mut builder, settings.get("_auth"), true);
         }
-        self.layers.push((author, pnpm::layer(draft, &settings)));
+        self.layers.push((author, pnpm::layer(builder, &settings)));
         Ok(())
     }
 
     fn pnpm_auth_variable(&mut self) -> Result<(), Error> {
-        let mut draft = Draft::new(self.host, &self.environment, Author::Environment, self.access);
-        let auth = pnpm::auth_variable(&draft)?;
-        pnpm::add_auth(&mut draft, auth.as_ref(), false);
-        self.layers.push((Author::Environment, draft.finish()));
+        let mut builder =
+            LayerBuilder::new(self.host, &self.environment, Author::Environment, self.access);
+        let auth = pnpm::auth_variable(&builder)?;
+        pnpm::add_auth(&mut builder, auth.as_ref(), false);
+        self.layers.push((Author::Environment, builder.finish()));
         Ok(())
     }
 
     fn bunfig(&mut self, file: &Path, author: Author) -> Result<(), Error> {
-        let draft = Draft::new(self.host, file, author, self.access);
-        let install = bun::parse(&draft, &self.text(file, author)?)?;
+        let builder = LayerBuilder::new(self.host, file, author, self.access);
+        let install = bun::parse(&builder, &self.text(file, author)?)?;
         if author == Author::Project {
             self.settings.add_bun(&install);
         }
-        self.layers.push((author, bun::layer(draft, &install)));
+        self.layers.push((author, bun::layer(builder, &install)));
         Ok(())
     }
 
-    fn environment(&mut self, prefix: &str, fill: impl FnOnce(Draft<'_>) -> Layer) {
-        let mut draft = Draft::new(self.host, &self.environment, Author::Environment, self.access);
-        draft.prefix = prefix;
-        self.layers.push((Author::Environment, fill(draft)));
+    fn environment(&mut self, prefix: &str, fill: impl FnOnce(LayerBuilder<'_>) -> Layer) {
+        let mut builder =
+            LayerBuilder::new(self.host, &self.environment, Author::Environment, self.access);
+        builder.prefix = prefix;
+        self.layers.push((Author::Environment, fill(builder)));
     }
 
     /// The variables that every program honours.
     fn general_variables(&mut self) {
         const NAMES: [&str; 5] =
             ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE"];
-        self.environment("", |mut draft| {
-            let host = draft.host;
+        self.environment("", |mut builder| {
+            let host = builder.host;
             for name in NAMES {
                 let value = host.variable(&name.to_lowercase()).or_else(|| host.variable(name));
-                draft.network(name, value.unwrap_or_default());
+                builder.network(name, value.unwrap_or_default());
             }
-            draft.finish()
+            builder.finish()
         });
     }
 
     fn variables(&mut self, prefix: &str) {
         let pairs = npmrc::from_environment(&self.host.environment, prefix);
         self.settings.add_user_npmrc(&pairs);
-        self.environment(prefix, |draft| npmrc::layer(draft, &pairs));
+        self.environment(prefix, |builder| npmrc::layer(builder, &pairs));
     }
 
     fn berry_variables(&mut self) {
         let settings = berry::from_pairs(npmrc::from_environment(&self.host.environment, "yarn_"));
         self.settings.add_user_berry(&settings);
-        self.environment("yarn_", |draft| berry::layer(draft, &settings));
+        self.environment("yarn_", |builder| berry::layer(builder, &settings));
     }
 
     fn bun_variables(&mut self) {
-        self.environment("", |mut draft| {
-            draft.registry(None, "${BUN_CONFIG_REGISTRY?}");
+        self.environment("", |mut builder| {
+            builder.registry(None, "${BUN_CONFIG_REGISTRY?}");
             for name in ["NPM_CONFIG_TOKEN", "BUN_CONFIG_TOKEN"] {
-                if let Some(token) = draft.secret("", &format!("${{{name}}}")) {
-                    draft.credential(None, name, Credential::Token(token));
+                if let Some(token) = builder.secret("", &format!("${{{name}}}")) {
+                    builder.credential(None, name, Credential::Token(token));
                 }
             }
-            draft.finish()
+            builder.finish()
         });
     }
 
     /// What the caller decided.
     fn overrides(&mut self) {
-        self.environment("", |mut draft| {
-            let host = draft.host;
+        self.environment("", |mut builder| {
+            let host = builder.host;
             if let Some(url) = &host.registry {
-                draft.registry(None, url.as_str());
+                builder.registry(None, url.as_str());
             }
-            let mut layer = draft.finish();
+            let mut layer = builder.finish();
             layer.network.offline = host.offline;
             layer
         });

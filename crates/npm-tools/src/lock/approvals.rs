@@ -7,9 +7,9 @@ use model::{PackageId, Range};
 use npm_graph::Format;
 
 use super::Refusal;
-use super::change::{Change, registry};
+use super::diff::{LockDiff, registry};
 use super::document::{Fields, Value};
-use super::draft::{Draft, MANIFEST, PNPM_WORKSPACE};
+use super::manifests::{MANIFEST, Manifests, PNPM_WORKSPACE};
 use super::published::Releases;
 
 /// The files, and the paths in them, that list packages by name or as `name@version`.
@@ -28,9 +28,13 @@ fn lists(format: Format) -> &'static [(&'static str, &'static [&'static str])] {
 }
 
 /// Refuses a new release with install scripts, if only the release that it follows is listed.
-pub(super) fn check(draft: &Draft, change: Change<'_>, arrivals: &Releases) -> Result<(), Refusal> {
-    for &(file, path) in lists(change.before.format) {
-        let holder = draft.read(file)?;
+pub(super) fn check(
+    manifests: &Manifests,
+    diff: LockDiff<'_>,
+    arrivals: &Releases,
+) -> Result<(), Refusal> {
+    for &(file, path) in lists(diff.before.format) {
+        let holder = manifests.read(file)?;
         let entries = holder.at(path).map(entries).unwrap_or_default();
         for (new, _) in arrivals.iter().filter(|(_, release)| release.has_install_script) {
             if entries.iter().any(|(selector, _)| covers(selector, new)) {
@@ -38,11 +42,10 @@ pub(super) fn check(draft: &Draft, change: Change<'_>, arrivals: &Releases) -> R
             }
             let is_pinned = |old: &&PackageId| {
                 old.name == new.name
-                    && (change.drops(old) || new.version.is_compatible_with(&old.version))
+                    && (diff.drops(old) || new.version.is_compatible_with(&old.version))
                     && entries.iter().any(|(selector, matters)| *matters && covers(selector, old))
             };
-            if let Some(old) = change.before.graph.nodes.keys().filter_map(registry).find(is_pinned)
-            {
+            if let Some(old) = diff.before.graph.nodes.keys().filter_map(registry).find(is_pinned) {
                 let (old, new) = (Box::new(old.clone()), Box::new(new.clone()));
                 return Err(Refusal::PinnedScripts { file, field: path.join("."), old, new });
             }

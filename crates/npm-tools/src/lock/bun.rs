@@ -15,7 +15,7 @@ use crate::Manifest;
 
 pub(super) fn seed(inputs: &Inputs<'_>) -> Result<String, Refusal> {
     let mut lock = document::parse(inputs.file(), inputs.original)?;
-    let locked = &inputs.change.before.graph;
+    let locked = &inputs.diff.before.graph;
     let old = lock.child("packages").into_iter().flatten();
     let old: BTreeMap<_, _> = old.filter_map(|(key, entry)| Some((key.as_str()?, entry))).collect();
 
@@ -29,7 +29,7 @@ pub(super) fn seed(inputs: &Inputs<'_>) -> Result<String, Refusal> {
         }
         tree.add(key, parent, Some(name), occupant);
     }
-    let arranged = tree.arrange(inputs.change);
+    let arranged = tree.arrange(inputs.diff);
     let packages = arranged.iter().filter_map(|(key, planned)| {
         let entry = match planned {
             Entry::Kept => (*old.get(key.as_str())?).clone(),

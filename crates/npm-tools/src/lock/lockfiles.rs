@@ -5,7 +5,7 @@ use std::path::Path;
 
 use npm_graph::{Blueprint, Project};
 
-use super::change::Change;
+use super::diff::LockDiff;
 use super::document::{Encoding, plain};
 use super::published::Releases;
 use super::{LockError, Locker, read};
@@ -21,7 +21,7 @@ pub(super) struct Lockfile<'a> {
     member: Option<String>,
     before: Cow<'a, Project>,
     blueprint: Cow<'a, Blueprint>,
-    whole: Change<'a>,
+    whole: LockDiff<'a>,
     saved: String,
     /// What it said, in plain text.
     pub(super) original: String,
@@ -33,7 +33,7 @@ impl<'a> Lockfile<'a> {
     pub(super) async fn all(
         locker: Locker<'_>,
         copy: &Path,
-        whole: Change<'a>,
+        whole: LockDiff<'a>,
     ) -> Result<Vec<Self>, LockError> {
         let mut shares = Vec::new();
         for part in parts_of(copy, whole.before)? {
@@ -53,14 +53,14 @@ impl<'a> Lockfile<'a> {
             let mut one =
                 Self { path, member, before, blueprint, whole, saved, original, releases };
             one.original = one.as_roots(&one.saved);
-            one.releases = locker.releases(one.change()).await?;
+            one.releases = locker.releases(one.diff()).await?;
             all.push(one);
         }
         Ok(all)
     }
 
-    pub(super) fn change(&self) -> Change<'_> {
-        Change { before: &self.before, blueprint: &self.blueprint, ..self.whole }
+    pub(super) fn diff(&self) -> LockDiff<'_> {
+        LockDiff { before: &self.before, blueprint: &self.blueprint, ..self.whole }
     }
 
     /// What it says in `copy` now, in plain text.

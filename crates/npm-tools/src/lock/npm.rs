@@ -12,30 +12,30 @@ pub(super) use tidy::tidy;
 
 use self::entry::{Layout, identify};
 use super::Refusal;
-use super::change::Change;
+use super::diff::LockDiff;
 use super::document::{self, Fields, Mapping};
-use super::draft::MANIFEST;
+use super::manifests::MANIFEST;
 use super::seed::Inputs;
 use super::tree::{Entry, Occupant, Tree};
 
 pub(super) fn seed(inputs: &Inputs<'_>) -> Result<String, Refusal> {
     let mut lock = document::parse(inputs.file(), inputs.original)?;
     let mut old = BTreeMap::new();
-    let layout =
-        if inputs.change.before.format == Format::Npm(1) || lock.child("packages").is_none() {
-            flatten(&lock, "", &mut old);
-            Layout::Nested
-        } else {
-            let packages = lock.child("packages").into_iter().flat_map(Fields::children);
-            old.extend(packages.map(|(key, entry)| (key.to_owned(), entry.clone())));
-            Layout::Flat
-        };
+    let layout = if inputs.diff.before.format == Format::Npm(1) || lock.child("packages").is_none()
+    {
+        flatten(&lock, "", &mut old);
+        Layout::Nested
+    } else {
+        let packages = lock.child("packages").into_iter().flat_map(Fields::children);
+        old.extend(packages.map(|(key, entry)| (key.to_owned(), entry.clone())));
+        Layout::Flat
+    };
 
-    let manifest = inputs.draft.read(MANIFEST)?;
+    let manifest = inputs.manifests.read(MANIFEST)?;
     let mut entries = BTreeMap::new();
     let mut copies = BTreeMap::new();
-    let tree = tree_of(&old, inputs.change, |package, key| _ = copies.insert(package, &old[key]));
-    for (key, planned) in tree.arrange(inputs.change) {
+    let tree = tree_of(&old, inputs.diff, |package, key| _ = copies.insert(package, &old[key]));
+    for (key, planned) in tree.arrange(inputs.diff) {
         let entry = match planned {
             Entry::Kept => old.get(&key).cloned(),
             Entry::New(name, package) => {
@@ -49,8 +49,8 @@ pub(super) fn seed(inputs: &Inputs<'_>) -> Result<String, Refusal> {
                     for name in release.bundled.iter().chain(shrinkwrapped) {
                         entries.insert(key_of(&key, name), layout.unread_bundle());
                     }
-                    let entry = layout.entry(&package, release, &inputs.change.before.graph);
-                    Some(extensions::extend(entry, &package, inputs.change, &manifest))
+                    let entry = layout.entry(&package, release, &inputs.diff.before.graph);
+                    Some(extensions::extend(entry, &package, inputs.diff, &manifest))
                 } else {
                     copies.get(&package).map(|copy| (*copy).clone())
                 };
@@ -88,10 +88,10 @@ fn split_key(key: &str) -> Option<(&str, &str)> {
 /// The locked folders. `on_release` is told where each registry release is.
 fn tree_of(
     entries: &BTreeMap<String, Mapping>,
-    change: Change<'_>,
+    diff: LockDiff<'_>,
     mut on_release: impl FnMut(model::PackageId, &str),
 ) -> Tree {
-    let locked = &change.before.graph.nodes;
+    let locked = &diff.before.graph.nodes;
     let folder = |path: &str| {
         let mut ids = locked.keys().filter(|id| match id {
             NodeId::Workspace(folder) => &**folder == path,

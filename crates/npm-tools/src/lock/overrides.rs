@@ -4,9 +4,9 @@ use model::PackageId;
 use npm_graph::{Edge, Format, NewOverride, NodeId, Spec};
 
 use super::Refusal;
-use super::change::{Change, is_peer, reachable, target};
+use super::diff::{LockDiff, is_peer, reachable, target};
 use super::document::{Fields, Mapping, Value};
-use super::draft::{Draft, MANIFEST, PNPM_WORKSPACE};
+use super::manifests::{MANIFEST, Manifests, PNPM_WORKSPACE};
 use super::ranges::Raised;
 
 /// A file, and the path of a mapping of overrides in it.
@@ -42,42 +42,42 @@ impl Written {
 
 /// Removes the pruned overrides and adds the new ones, for a manager of this `major` version.
 pub(super) fn write(
-    draft: &mut Draft,
-    change: Change<'_>,
+    manifests: &mut Manifests,
+    diff: LockDiff<'_>,
     raised: &[Raised<'_>],
     major: u64,
 ) -> Result<Vec<Written>, Refusal> {
-    let places = places(change.before.format, major);
+    let places = places(diff.before.format, major);
     let mut written = Vec::new();
-    for pruned in change.pruned {
-        let ((file, base), keys) = locate(draft, places, &pruned.selector)?;
-        draft.remove(file, &joined(base, &keys))?;
+    for pruned in diff.pruned {
+        let ((file, base), keys) = locate(manifests, places, &pruned.selector)?;
+        manifests.remove(file, &joined(base, &keys))?;
         written.push(Written { keys, spec: None });
     }
     // An override that repeats a raised range stays as it is, but the lockfile spells it out.
-    for rule in change.before.overrides.iter().filter(|rule| !change.pruned.contains(rule)) {
+    for rule in diff.before.overrides.iter().filter(|rule| !diff.pruned.contains(rule)) {
         let is_referent = |it: &&Raised<'_>| {
             it.edit.workspace.is_empty() && Some(it.edit.name.as_str()) == rule.reference()
         };
         if let Some(raised) = raised.iter().find(is_referent) {
-            let (_, keys) = locate(draft, places, &rule.selector)?;
+            let (_, keys) = locate(manifests, places, &rule.selector)?;
             written.push(Written { keys, spec: Some(raised.spec.clone()) });
         }
     }
-    for added in &change.blueprint.overrides {
-        let (file, base) = place_in_use(draft, places)?;
-        let scope = Scope { change, added };
+    for added in &diff.blueprint.overrides {
+        let (file, base) = place_in_use(manifests, places)?;
+        let scope = Scope { diff, added };
         let keys = scope
             .keys(base)
             .map_err(|reason| Refusal::Unscopable { added: Box::new(added.clone()), reason })?;
         let path = joined(base, &keys);
         // npm moves a package's own override under `.` once it has overrides of its dependencies.
         let above = &path[..path.len() - 1];
-        if let Some(Value::String(own)) = draft.read(file)?.at(above) {
-            draft.set(file, &[above, &["."]].concat(), own)?;
+        if let Some(Value::String(own)) = manifests.read(file)?.at(above) {
+            manifests.set(file, &[above, &["."]].concat(), own)?;
         }
         let spec = spec_of(added, scope.edge().and_then(target)).to_string();
-        draft.set(file, &path, &spec)?;
+        manifests.set(file, &path, &spec)?;
         written.push(Written { keys, spec: Some(spec) });
     }
     Ok(written)
@@ -85,13 +85,13 @@ pub(super) fn write(
 
 /// Sets one of pnpm's overrides, where its version `major` will find it.
 pub(super) fn set_for_pnpm(
-    draft: &mut Draft,
+    manifests: &mut Manifests,
     (format, major): (Format, u64),
     selector: &str,
     spec: &str,
 ) -> Result<(), Refusal> {
-    let (file, base) = place_in_use(draft, places(format, major))?;
-    draft.set(file, &[base, &[selector]].concat(), spec)
+    let (file, base) = place_in_use(manifests, places(format, major))?;
+    manifests.set(file, &[base, &[selector]].concat(), spec)
 }
 
 /// The new range, as an alias if the parent knows `real` by another name.
@@ -120,9 +120,10 @@ fn places(format: Format, major: u64) -> &'static [Place] {
     }
 }
 
-fn place_in_use(draft: &Draft, places: &[Place]) -> Result<Place, Refusal> {
+fn place_in_use(manifests: &Manifests, places: &[Place]) -> Result<Place, Refusal> {
     for &(file, base) in places {
-        if draft.read(file)?.at(base).and_then(Value::as_mapping).is_some_and(|m| !m.is_empty()) {
+        if manifests.read(file)?.at(base).and_then(Value::as_mapping).is_some_and(|m| !m.is_empty())
+        {
             return Ok((file, base));
         }
     }
@@ -131,12 +132,12 @@ fn place_in_use(draft: &Draft, places: &[Place]) -> Result<Place, Refusal> {
 
 /// Where the project's override `selector` is written, and its keys there.
 fn locate(
-    draft: &Draft,
+    manifests: &Manifests,
     places: &[Place],
     selector: &str,
 ) -> Result<(Place, Vec<String>), Refusal> {
     for &(file, base) in places {
-        let holder = draft.read(file)?;
+        let holder = manifests.read(file)?;
         let overrides = holder.at(base).and_then(Value::as_mapping);
         if let Some(keys) = overrides.and_then(|overrides| find(overrides, selector)) {
             return Ok(((file, base), keys));
@@ -161,7 +162,7 @@ fn find(overrides: &Mapping, selector: &str) -> Option<Vec<String>> {
 /// A new override, and the other copies that it must not reach.
 #[derive(Clone, Copy)]
 struct Scope<'a> {
-    change: Change<'a>,
+    diff: LockDiff<'a>,
     added: &'a NewOverride,
 }
 
@@ -173,7 +174,7 @@ impl<'a> Scope<'a> {
             .bystanders()
             .any(|(from, _)| from.package().is_some_and(|other| other.name == parent.name));
         let selector = if has_namesake { parent.to_string() } else { parent.name.to_string() };
-        match self.change.before.format {
+        match self.diff.before.format {
             Format::Pnpm(..) => Ok(vec![format!("{selector}>{name}")]),
             Format::YarnBerry(_) if has_namesake => {
                 Ok(vec![format!("{}@npm:{}/{name}", parent.name, parent.version)])
@@ -201,14 +202,14 @@ impl<'a> Scope<'a> {
     }
 
     fn edge(self) -> Option<&'a Edge> {
-        self.change.edges_of(&self.parent()).iter().find(|edge| edge.name == self.added.name)
+        self.diff.edges_of(&self.parent()).iter().find(|edge| edge.name == self.added.name)
     }
 
     /// The dependencies of the same name that are not given the same override.
     fn others(self) -> impl Iterator<Item = (&'a NodeId, &'a Edge)> {
-        self.change.edges().filter(move |(from, edge)| {
+        self.diff.edges().filter(move |(from, edge)| {
             edge.name == self.added.name
-                && (self.change.new_override(from, &edge.name))
+                && (self.diff.new_override(from, &edge.name))
                     .is_none_or(|other| other.range != self.added.range)
         })
     }
@@ -226,7 +227,7 @@ impl<'a> Scope<'a> {
     fn suits_every_copy(self) -> bool {
         let is_projects = |(from, edge): (&NodeId, &Edge)| {
             matches!(from, NodeId::Workspace(_))
-                || self.change.new_override(from, &edge.name).is_some()
+                || self.diff.new_override(from, &edge.name).is_some()
         };
         self.bystanders().next().is_none() && !self.others().any(is_projects)
     }
@@ -239,7 +240,7 @@ impl<'a> Scope<'a> {
     /// npm refuses a key for a direct dependency that differs from the manifest's own range.
     fn npm_parent(self) -> String {
         let parent = &self.added.parent;
-        let root = self.change.edges_of(&NodeId::Workspace("".into()));
+        let root = self.diff.edges_of(&NodeId::Workspace("".into()));
         let direct = root.iter().find(|edge| target(edge) == Some(parent));
         match direct.and_then(|edge| edge.spec.as_ref()) {
             Some(Spec::Range(range)) => format!("{}@{range}", parent.name),
@@ -250,7 +251,7 @@ impl<'a> Scope<'a> {
     /// npm applies a nested override at every depth below the parent, unless its key has a range.
     fn npm_child(self) -> Result<String, &'static str> {
         let (name, parent) = (&self.added.name, self.parent());
-        let below = reachable(self.change.graph(), [&parent]);
+        let below = reachable(self.diff.graph(), [&parent]);
         let mut deeper = self.bystanders().filter(|(from, _)| below.contains(from)).peekable();
         if deeper.peek().is_none() {
             return Ok(name.to_string());

@@ -13,9 +13,9 @@ use npm_graph::{EdgeKind, NodeId, Override};
 pub(super) use tidy::tidy;
 
 use super::Refusal;
-use super::change::{Change, successor, target};
+use super::diff::{LockDiff, successor, target};
 use super::document::{self, Fields, Mapping, Value};
-use super::draft::manifest_of;
+use super::manifests::manifest_of;
 use super::published::{integrity, list_of, present, registry_in};
 use super::ranges::{Raised, catalog_in, declarations};
 use super::seed::Inputs;
@@ -28,7 +28,7 @@ pub(super) fn seed(inputs: &Inputs<'_>, major: u32) -> Result<String, Refusal> {
     let mut lock = document::parse(inputs.file(), project)?;
     let mut seeder = Seeder { inputs, keys: Keys(major), by_package: BTreeMap::new() };
     seeder.packages(&mut lock);
-    for folder in inputs.change.before.workspaces.keys() {
+    for folder in inputs.diff.before.workspaces.keys() {
         seeder.importer(&mut lock, folder)?;
     }
     inputs.overrides.iter().for_each(|written| written.record_in(&mut lock));
@@ -107,15 +107,15 @@ struct Seeder<'a> {
 }
 
 impl Seeder<'_> {
-    fn change(&self) -> Change<'_> {
-        self.inputs.change
+    fn diff(&self) -> LockDiff<'_> {
+        self.inputs.diff
     }
 
     /// An entry from another registry than the default states its name and version.
     fn identify(&self, key: &str, entry: &Mapping) -> Option<NodeId> {
         let stated = entry.text("name").zip(entry.text("version"));
         let stated = stated.and_then(|(name, version)| format!("{name}@{version}").parse().ok());
-        let known = &self.change().before.graph.nodes;
+        let known = &self.diff().before.graph.nodes;
         let release = self.keys.package(key).or(stated).map(NodeId::Registry);
         let folder = entry.at(&["resolution", "directory"]).and_then(Value::as_str);
         let member = folder.or(Keys::folder(key)).map(|it| NodeId::Workspace(it.into()));
@@ -135,7 +135,7 @@ impl Seeder<'_> {
         for (key, entry) in lock.child(section).into_iter().flat_map(Fields::children) {
             let id = self.identify(key, entry);
             if let Some(NodeId::Registry(package)) = &id {
-                if self.change().drops(package) {
+                if self.diff().drops(package) {
                     continue;
                 }
                 self.by_package.entry(package.clone()).or_insert_with(|| key.to_owned());
@@ -149,7 +149,7 @@ impl Seeder<'_> {
         if let Some(packages) = lock.child_mut("packages") {
             packages.retain(|key, _| {
                 let package = key.as_str().and_then(|key| self.keys.package(key));
-                !package.is_some_and(|package| self.change().drops(&package))
+                !package.is_some_and(|package| self.diff().drops(&package))
             });
         }
         for (package, release) in self.inputs.releases {
@@ -171,8 +171,8 @@ impl Seeder<'_> {
 
     /// Points the references in one package's entry at their planned releases.
     fn redirect(&self, id: &NodeId, entry: &mut Mapping) {
-        let is_new = !self.change().before.graph.nodes.contains_key(id);
-        for edges in self.change().edges_of(id).chunk_by(|a, b| a.name == b.name) {
+        let is_new = !self.diff().before.graph.nodes.contains_key(id);
+        for edges in self.diff().edges_of(id).chunk_by(|a, b| a.name == b.name) {
             let name = &edges[0].name;
             let section = INSTALLED.into_iter().find(|it| entry.at(&[it, name.as_str()]).is_some());
             let is_optional = edges.iter().any(|edge| edge.kind == EdgeKind::Optional);
@@ -189,7 +189,7 @@ impl Seeder<'_> {
 
     /// What `from` should refer to as `name`, where it referred to `old`.
     fn reference(&self, from: &NodeId, name: &PackageName, old: Option<&str>) -> Option<String> {
-        let edges = self.change().edges_of(from).iter().filter(|edge| edge.name == *name);
+        let edges = self.diff().edges_of(from).iter().filter(|edge| edge.name == *name);
         let targets: Vec<_> = edges.filter_map(target).collect();
         let held = old.and_then(|old| {
             let separator = if self.keys.0 <= 5 { '/' } else { '@' };
@@ -207,7 +207,7 @@ impl Seeder<'_> {
     fn importer(&self, lock: &mut Mapping, folder: &std::sync::Arc<str>) -> Result<(), Refusal> {
         let id = NodeId::Workspace(folder.clone());
         let base = importer_path(lock.contains_key("importers"), folder);
-        for edge in self.change().edges_of(&id).iter().filter(|it| self.change().alters(&id, it)) {
+        for edge in self.diff().edges_of(&id).iter().filter(|it| self.diff().alters(&id, it)) {
             let (name, Some(package)) = (edge.name.as_str(), target(edge)) else { continue };
             let mut places = INSTALLED.iter().map(|section| [&base[..], &[section, name]].concat());
             let Some(place) = places.find(|place| lock.at(place).is_some()) else { continue };
@@ -220,13 +220,13 @@ impl Seeder<'_> {
                 lock.put_at(&version, reference);
             }
 
-            let manifest = self.inputs.draft.read(&manifest_of(folder))?;
+            let manifest = self.inputs.manifests.read(&manifest_of(folder))?;
             let Some(&(_, declared)) = declarations(&manifest, name).first() else { continue };
-            let mut overrides = self.change().before.overrides.iter();
+            let mut overrides = self.diff().before.overrides.iter();
             let replaces = |it: &Override| {
                 it.applies(&id, edge)
                     && it.reference().is_none()
-                    && !self.change().pruned.contains(it)
+                    && !self.diff().pruned.contains(it)
             };
             if overrides.any(replaces) {
                 continue;

@@ -6,7 +6,7 @@ use model::{PackageId, PackageName};
 use npm_graph::Graph;
 use url::Url;
 
-use super::change::registry;
+use super::diff::registry;
 use super::document::{Mapping, Value};
 use crate::Manifest;
 

@@ -4,7 +4,7 @@ use npm_graph::{Format, RangeEdit, Spec};
 
 use super::Refusal;
 use super::document::{Fields, Mapping, SECTIONS, Value};
-use super::draft::{Draft, MANIFEST, PNPM_WORKSPACE, YARNRC, manifest_of};
+use super::manifests::{MANIFEST, Manifests, PNPM_WORKSPACE, YARNRC, manifest_of};
 
 /// A range that was written, for the lockfile to repeat.
 pub(super) struct Raised<'a> {
@@ -20,14 +20,14 @@ pub(super) const DEFAULT_CATALOG: &str = "default";
 
 /// Writes each edit where its range is declared.
 pub(super) fn raise<'a>(
-    draft: &mut Draft,
+    manifests: &mut Manifests,
     format: Format,
     edits: &'a [RangeEdit],
 ) -> Result<Vec<Raised<'a>>, Refusal> {
     let mut raised = Vec::new();
     for edit in edits {
         let (file, name) = (manifest_of(&edit.workspace), edit.name.as_str());
-        let manifest = draft.read(&file)?;
+        let manifest = manifests.read(&file)?;
         let missing = || Refusal::Uneditable { file: file.clone(), field: name.to_owned() };
         let declared = declarations(&manifest, name);
         if declared.is_empty() {
@@ -37,11 +37,11 @@ pub(super) fn raise<'a>(
             let catalog = catalog_in(old);
             let (file, path) = match catalog {
                 Some(catalog) => {
-                    catalog_entry(draft, format, catalog, name)?.ok_or_else(missing)?
+                    catalog_entry(manifests, format, catalog, name)?.ok_or_else(missing)?
                 }
                 None => (file.as_str(), vec![section, name]),
             };
-            let holder = draft.read(file)?;
+            let holder = manifests.read(file)?;
             let old = holder.at(&path).and_then(Value::as_str).unwrap_or_default();
             let spec = match Spec::parse(old) {
                 Spec::Alias(target, _) => Spec::Alias(target, edit.range.clone()).to_string(),
@@ -49,7 +49,7 @@ pub(super) fn raise<'a>(
                 Spec::Range(_) => edit.range.to_string(),
                 Spec::Other(_) => return Err(missing()),
             };
-            draft.set(file, &path, &spec)?;
+            manifests.set(file, &path, &spec)?;
             raised.push(Raised { edit, section, catalog: catalog.map(str::to_owned), spec });
         }
     }
@@ -75,7 +75,7 @@ pub(super) fn declarations<'a>(manifest: &'a Mapping, name: &str) -> Vec<(&'stat
 
 /// The file and the path in it at which `catalog` lists `name`.
 fn catalog_entry<'a>(
-    draft: &Draft,
+    manifests: &Manifests,
     format: Format,
     catalog: &'a str,
     name: &'a str,
@@ -90,7 +90,7 @@ fn catalog_entry<'a>(
         paths.push(vec!["catalog", name]);
     }
     let nested = paths.iter().map(|path| [&["workspaces"], &path[..]].concat());
-    let holder = draft.read(file)?;
+    let holder = manifests.read(file)?;
     let found = nested.chain(paths.clone()).find(|path| holder.at(path).is_some());
     Ok(found.map(|path| (file, path)))
 }

@@ -2,8 +2,8 @@
 
 use npm_graph::Format;
 
-use super::change::Change;
-use super::draft::Draft;
+use super::diff::LockDiff;
+use super::manifests::Manifests;
 use super::overrides::Written;
 use super::pnpm::Holds;
 use super::published::{Releases, without_added_addresses};
@@ -12,11 +12,11 @@ use super::{Refusal, bun, npm, pnpm, yarn};
 
 /// All that a lockfile is written from.
 pub(super) struct Inputs<'a> {
-    pub(super) change: Change<'a>,
+    pub(super) diff: LockDiff<'a>,
     /// The lockfile as it was, in plain text.
     pub(super) original: &'a str,
     /// The manifests as they will be.
-    pub(super) draft: &'a Draft,
+    pub(super) manifests: &'a Manifests,
     pub(super) raised: &'a [Raised<'a>],
     pub(super) overrides: &'a [Written],
     pub(super) releases: &'a Releases,
@@ -24,12 +24,12 @@ pub(super) struct Inputs<'a> {
 
 impl Inputs<'_> {
     pub(super) fn file(&self) -> &'static str {
-        self.change.before.lockfile
+        self.diff.before.lockfile
     }
 
     /// A lockfile that holds the blueprint's versions, for the manager to check and complete.
     pub(super) fn seed(&self) -> Result<String, Refusal> {
-        match self.change.before.format {
+        match self.diff.before.format {
             Format::Npm(_) => npm::seed(self),
             Format::Pnpm(major, _) => pnpm::seed(self, major),
             Format::YarnClassic | Format::YarnBerry(_) => Ok(yarn::seed(self)),
@@ -39,7 +39,7 @@ impl Inputs<'_> {
 
     /// What the manager wrote, less its changes to entries that no move explains.
     pub(super) fn tidy(&self, seed: &str, written: &str, holds: &Holds) -> Result<String, Refusal> {
-        match self.change.before.format {
+        match self.diff.before.format {
             Format::Npm(_) => npm::tidy(self, seed, written),
             Format::Pnpm(major, _) => {
                 let tidied = pnpm::tidy(self, written, major, holds);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use model::{PackageId, PackageName};
 use npm_graph::{Edge, NodeId};
 
-use super::change::{Change, is_peer, reachable, registry, successor, target};
+use super::diff::{LockDiff, is_peer, reachable, registry, successor, target};
 
 /// Releases that depend on each other in a ring of conflicts would nest for ever.
 const MAX_DEPTH: usize = 64;
@@ -72,14 +72,14 @@ impl Tree {
     }
 
     /// The entries, by key, in which every dependent finds what the blueprint gives it.
-    pub(super) fn arrange(mut self, change: Change<'_>) -> BTreeMap<String, Entry> {
-        self.replace_dropped(change);
+    pub(super) fn arrange(mut self, diff: LockDiff<'_>) -> BTreeMap<String, Entry> {
+        self.replace_dropped(diff);
         // A trial shows which copies lose all their users, so that others may take their place.
-        let used = self.clone().settle(change);
+        let used = self.clone().settle(diff);
         for index in (0..self.folders.len()).filter(|index| !used.contains(index)) {
             self.occupy(index, None);
         }
-        let used = self.settle(change);
+        let used = self.settle(diff);
         let entry = |folder: &Folder| match (&folder.occupant, folder.parent) {
             (Some(Occupant::Registry(package)), Some(parent)) if folder.is_new => {
                 let mut siblings = self.folders[parent].children.iter();
@@ -99,17 +99,17 @@ impl Tree {
     }
 
     /// Gives the folder of each dropped release to its successor, unless that is visible above.
-    fn replace_dropped(&mut self, change: Change<'_>) {
+    fn replace_dropped(&mut self, diff: LockDiff<'_>) {
         for index in 0..self.folders.len() {
             let Folder { occupant: Some(Occupant::Registry(old)), parent, .. } =
                 &self.folders[index]
             else {
                 continue;
             };
-            if !change.drops(old) {
+            if !diff.drops(old) {
                 continue;
             }
-            let planned = change.graph().nodes.keys().filter_map(registry);
+            let planned = diff.graph().nodes.keys().filter_map(registry);
             let heir = successor(&old.version, planned.filter(|new| new.name == old.name));
             let above = parent.and_then(|parent| self.folders[parent].parent);
             let visible = above.and_then(|above| self.find(above, &old.name));
@@ -166,8 +166,8 @@ impl Tree {
     }
 
     /// Places what is missing, and returns the folders that are in use.
-    fn settle(&mut self, change: Change<'_>) -> BTreeSet<usize> {
-        let graph = change.graph();
+    fn settle(&mut self, diff: LockDiff<'_>) -> BTreeSet<usize> {
+        let graph = diff.graph();
         let workspaces = graph.nodes.keys().filter(|id| matches!(id, NodeId::Workspace(_)));
         let wanted = reachable(graph, workspaces);
         let mut walks = 0;
@@ -176,20 +176,20 @@ impl Tree {
             for (index, folder) in self.folders.iter().enumerate() {
                 match &folder.occupant {
                     Some(Occupant::Project(id)) => {
-                        walk.enter(index, id.as_ref().map_or(&[], |id| change.edges_of(id)));
+                        walk.enter(index, id.as_ref().map_or(&[], |id| diff.edges_of(id)));
                     }
                     // Lockfile 1 omits peer edges, so a release may be needed and not reached.
                     Some(Occupant::Registry(package)) => {
                         let id = NodeId::Registry(package.clone());
                         if graph.nodes.contains_key(&id) && !wanted.contains(&id) {
-                            walk.enter(index, change.edges_of(&id));
+                            walk.enter(index, diff.edges_of(&id));
                         }
                     }
                     _ => {}
                 }
             }
             walks += 1;
-            if walk.finish(self, change, walks < MAX_WALKS) {
+            if walk.finish(self, diff, walks < MAX_WALKS) {
                 return walk.used;
             }
         }
@@ -249,21 +249,21 @@ impl<'a> Walk<'a> {
     }
 
     /// Returns `false` if a placement undid earlier claims, so that the walk must start again.
-    fn finish(&mut self, tree: &mut Tree, change: Change<'a>, may_force: bool) -> bool {
+    fn finish(&mut self, tree: &mut Tree, diff: LockDiff<'a>, may_force: bool) -> bool {
         loop {
             while let Some(need) = self.unseen.pop_front() {
-                if !self.claim(tree, change, need) {
+                if !self.claim(tree, diff, need) {
                     self.unmet.push_back(need);
                 }
             }
             let Some(need) = self.unmet.pop_front() else { return true };
             let Some(package) = need.edges.iter().filter_map(target).max() else { continue };
-            if self.claim(tree, change, need) || tree.upwards(need.from).count() > MAX_DEPTH {
+            if self.claim(tree, diff, need) || tree.upwards(need.from).count() > MAX_DEPTH {
                 continue;
             }
-            if let Some(level) = self.highest_free(tree, change, need, package) {
+            if let Some(level) = self.highest_free(tree, diff, need, package) {
                 tree.place(level, need.name(), package);
-                self.claim(tree, change, need);
+                self.claim(tree, diff, need);
             } else if may_force && self.may_displace(tree, need, package) {
                 tree.place(need.floor(tree), need.name(), package);
                 return false;
@@ -271,9 +271,9 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn claim(&mut self, tree: &Tree, change: Change<'a>, need: Need<'a>) -> bool {
+    fn claim(&mut self, tree: &Tree, diff: LockDiff<'a>, need: Need<'a>) -> bool {
         match tree.meets(need) {
-            Some((found, node)) => self.enter(found, change.edges_of(node)),
+            Some((found, node)) => self.enter(found, diff.edges_of(node)),
             None if need.edges.iter().all(|edge| edge.target.is_none()) => {}
             None => return false,
         }
@@ -305,12 +305,12 @@ impl<'a> Walk<'a> {
     fn highest_free(
         &self,
         tree: &Tree,
-        change: Change<'a>,
+        diff: LockDiff<'a>,
         need: Need<'a>,
         package: &PackageId,
     ) -> Option<usize> {
         let floor = need.floor(tree);
-        let edges = change.edges_of(&NodeId::Registry(package.clone()));
+        let edges = diff.edges_of(&NodeId::Registry(package.clone()));
         let suits_peers = |level: usize| {
             edges.chunk_by(|a, b| a.name == b.name).filter(|e| e.iter().all(is_peer)).all(|edges| {
                 let peer = Need { from: level, edges };

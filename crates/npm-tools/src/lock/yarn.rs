@@ -9,14 +9,14 @@ use model::{PackageId, PackageName};
 use npm_graph::{Edge, Format, NodeId, Spec};
 
 use self::blocks::{Block, Lockfile, split_request};
-use super::change::{Change, is_peer, target};
+use super::diff::{LockDiff, is_peer, target};
 use super::seed::Inputs;
 
 pub(super) fn seed(inputs: &Inputs<'_>) -> String {
-    let format = inputs.change.before.format;
+    let format = inputs.diff.before.format;
     let mut lock = Lockfile::parse(inputs.original);
     let old = lock.blocks.clone();
-    let wanted = wanted(inputs.change);
+    let wanted = wanted(inputs.diff);
 
     // Berry derives its built-in patches from the plain requests, and adds back those it misses.
     let losers: Vec<_> = (old.iter())
@@ -28,7 +28,7 @@ pub(super) fn seed(inputs: &Inputs<'_>) -> String {
         .collect();
     lock.blocks.retain(|block| {
         !block.built_in_patch().is_some_and(|patched| losers.contains(&patched))
-            && !block.package().is_some_and(|package| inputs.change.drops(&package))
+            && !block.package().is_some_and(|package| inputs.diff.drops(&package))
     });
 
     let mut homes: BTreeMap<(PackageId, String), usize> = BTreeMap::new();
@@ -77,12 +77,12 @@ pub(super) fn tidy(seed: &str, written: &str) -> String {
 }
 
 /// The release of each request that the change makes or redirects.
-fn wanted(change: Change<'_>) -> BTreeMap<String, &PackageId> {
-    let format = change.before.format;
+fn wanted(diff: LockDiff<'_>) -> BTreeMap<String, &PackageId> {
+    let format = diff.before.format;
     let mut wanted = BTreeMap::new();
-    for (from, edge) in change.edges().filter(|(_, edge)| !is_peer(edge)) {
-        let Some(package) = target(edge).filter(|_| change.alters(from, edge)) else { continue };
-        let forced = forced(change, from, edge, package);
+    for (from, edge) in diff.edges().filter(|(_, edge)| !is_peer(edge)) {
+        let Some(package) = target(edge).filter(|_| diff.alters(from, edge)) else { continue };
+        let forced = forced(diff, from, edge, package);
         // Yarn 1 locks the dependent's own request beside the resolution's.
         let declared =
             edge.spec.as_ref().filter(|_| forced.is_none() || format == Format::YarnClassic);
@@ -95,11 +95,11 @@ fn wanted(change: Change<'_>) -> BTreeMap<String, &PackageId> {
 }
 
 /// The resolution that replaces what `edge` asks for.
-fn forced(change: Change<'_>, from: &NodeId, edge: &Edge, package: &PackageId) -> Option<Spec> {
-    if let Some(added) = change.new_override(from, &edge.name) {
+fn forced(diff: LockDiff<'_>, from: &NodeId, edge: &Edge, package: &PackageId) -> Option<Spec> {
+    if let Some(added) = diff.new_override(from, &edge.name) {
         return Some(super::overrides::spec_of(added, Some(package)));
     }
-    let mut kept = change.before.overrides.iter().filter(|it| !change.pruned.contains(it));
+    let mut kept = diff.before.overrides.iter().filter(|it| !diff.pruned.contains(it));
     kept.find(|existing| existing.applies(from, edge)).map(|existing| existing.spec.clone())
 }
 

@@ -7,15 +7,15 @@ use npm_graph::{Blueprint, Format, NodeId};
 
 use super::entry::in_order;
 use crate::lock::approvals::covers;
-use crate::lock::change::{Change, reachable, registry};
+use crate::lock::diff::{LockDiff, reachable, registry};
 use crate::lock::document::{Fields, Mapping, Value, sorted};
 
 const FIELDS: [&str; 4] =
     ["dependencies", "optionalDependencies", "peerDependencies", "peerDependenciesMeta"];
 
 /// An npm that writes an earlier lockfile passes over the field.
-fn has_extensions(change: Change<'_>) -> bool {
-    matches!(change.before.format, Format::Npm(4..))
+fn has_extensions(diff: LockDiff<'_>) -> bool {
+    matches!(diff.before.format, Format::Npm(4..))
 }
 
 /// The selector in the root's `manifest` that matches `package`, and what it adds.
@@ -24,12 +24,12 @@ fn rule<'a>(manifest: &'a Mapping, package: &PackageId) -> Option<(&'a str, &'a 
 }
 
 /// The blueprint, in which each new release keeps what an extension gave the one before it.
-pub(in crate::lock) fn keep_extended(change: Change<'_>, manifest: &Mapping) -> Option<Blueprint> {
-    if !has_extensions(change) {
+pub(in crate::lock) fn keep_extended(diff: LockDiff<'_>, manifest: &Mapping) -> Option<Blueprint> {
+    if !has_extensions(diff) {
         return None;
     }
-    let (mut blueprint, before) = (change.blueprint.clone(), &change.before.graph);
-    for package in change.arrivals() {
+    let (mut blueprint, before) = (diff.blueprint.clone(), &diff.before.graph);
+    for package in diff.arrivals() {
         let Some((_, added)) = rule(manifest, package) else { continue };
         let namesakes = before.nodes.iter().rev();
         let namesakes =
@@ -55,10 +55,10 @@ pub(in crate::lock) fn keep_extended(change: Change<'_>, manifest: &Mapping) -> 
 pub(super) fn extend(
     mut entry: Mapping,
     package: &PackageId,
-    change: Change<'_>,
+    diff: LockDiff<'_>,
     manifest: &Mapping,
 ) -> Mapping {
-    let Some((selector, added)) = rule(manifest, package).filter(|_| has_extensions(change)) else {
+    let Some((selector, added)) = rule(manifest, package).filter(|_| has_extensions(diff)) else {
         return entry;
     };
     let mut applied = Mapping::from_iter([("selector".into(), selector.into())]);

@@ -28,7 +28,7 @@ pub(in crate::lock) fn tidy(
     }
     let (seed, written) = (document::parse(file, seed)?, document::parse(file, written)?);
     let original = document::parse(file, inputs.original)?;
-    let disturbed = inputs.change.disturbed();
+    let disturbed = inputs.diff.disturbed();
     let mut lock = seed.clone();
     if let Some((seeded, packages)) = seed.child("packages").zip(written.child("packages")) {
         let entries = packages.children().map(|(key, entry)| {

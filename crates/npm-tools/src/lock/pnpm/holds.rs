@@ -11,9 +11,9 @@ use npm_graph::{Catalog, Edge, EdgeKind, Format, Manager, NodeId, Spec};
 
 use super::outline::Block;
 use super::{INSTALLED, print, split_documents};
-use crate::lock::change::{Change, is_peer, target};
+use crate::lock::diff::{LockDiff, is_peer, target};
 use crate::lock::document::{self, Fields};
-use crate::lock::draft::{Draft, manifest_of};
+use crate::lock::manifests::{Manifests, manifest_of};
 use crate::lock::ranges::catalog_in;
 use crate::lock::seed::Inputs;
 use crate::lock::{Refusal, overrides};
@@ -26,13 +26,13 @@ pub(in crate::lock) struct Holds(BTreeMap<(NodeId, PackageName), Option<PackageI
 
 impl Holds {
     /// The tags that the plan shows. The lockfile does not say what packages ask of each other.
-    pub(in crate::lock) fn foreseen(change: Change<'_>) -> Self {
-        Self(holdable(change).filter(|(_, edge, _)| is_tag(edge)).map(entry).collect())
+    pub(in crate::lock) fn foreseen(diff: LockDiff<'_>) -> Self {
+        Self(holdable(diff).filter(|(_, edge, _)| is_tag(edge)).map(entry).collect())
     }
 
     /// Holds what pnpm has just locked in `copy` against the plan, and says whether there was any.
-    pub(in crate::lock) fn add_strays(&mut self, change: Change<'_>, copy: &Path) -> bool {
-        let mut planned = holdable(change).peekable();
+    pub(in crate::lock) fn add_strays(&mut self, diff: LockDiff<'_>, copy: &Path) -> bool {
+        let mut planned = holdable(diff).peekable();
         // A result that cannot be read is for the gates to refuse.
         let Some(Ok(written)) = planned.peek().map(|_| read_project(copy, Some(Manager::Pnpm)))
         else {
@@ -51,11 +51,11 @@ impl Holds {
     /// pnpm 12 stops at one, where older versions drop it. Tidying puts it back.
     pub(in crate::lock) async fn add_unserved(
         &mut self,
-        change: Change<'_>,
+        diff: LockDiff<'_>,
         registry: &Registry,
     ) -> bool {
-        let locked = &change.before.graph.nodes;
-        let optional = sole_edges(change).filter(|(_, edge, _)| {
+        let locked = &diff.before.graph.nodes;
+        let optional = sole_edges(diff).filter(|(_, edge, _)| {
             edge.kind == EdgeKind::Optional
                 && edge.target.as_ref().is_some_and(|it| locked.contains_key(it))
         });
@@ -78,18 +78,18 @@ impl Holds {
         inputs: &Inputs<'_>,
         seed: &str,
         major: u64,
-    ) -> Result<(Draft, String), Refusal> {
-        let mut draft = inputs.draft.clone();
+    ) -> Result<(Manifests, String), Refusal> {
+        let mut manifests = inputs.manifests.clone();
         if self.0.is_empty() {
-            return Ok((draft, seed.to_owned()));
+            return Ok((manifests, seed.to_owned()));
         }
         let (preamble, project) = split_documents(seed);
         let mut lock = document::parse(inputs.file(), project)?;
-        let change = inputs.change;
+        let diff = inputs.diff;
         for ((from, name), package) in &self.0 {
-            let parent = parent(change, from);
+            let parent = parent(diff, from);
             if let NodeId::Workspace(folder) = from {
-                draft.set(&manifest_of(folder), &["name"], &parent)?;
+                manifests.set(&manifest_of(folder), &["name"], &parent)?;
             }
             let spec = match package {
                 Some(package) if package.name == *name => package.version.to_string(),
@@ -97,16 +97,16 @@ impl Holds {
                 None => "-".to_owned(),
             };
             let selector = format!("{parent}>{name}");
-            overrides::set_for_pnpm(&mut draft, (change.before.format, major), &selector, &spec)?;
+            overrides::set_for_pnpm(&mut manifests, (diff.before.format, major), &selector, &spec)?;
             lock.put_at(&["overrides", &selector], spec);
         }
-        Ok((draft, print(inputs.file(), preamble, &lock)?))
+        Ok((manifests, print(inputs.file(), preamble, &lock)?))
     }
 
     /// Takes every trace of the holds out of `lock`.
-    pub(super) fn release(&self, change: Change<'_>, lock: &mut Block, original: &Block) {
+    pub(super) fn release(&self, diff: LockDiff<'_>, lock: &mut Block, original: &Block) {
         for ((from, name), package) in &self.0 {
-            let selector = format!("{}>{name}", parent(change, from));
+            let selector = format!("{}>{name}", parent(diff, from));
             lock.restore(original, &["overrides", &selector]);
             let (NodeId::Workspace(folder), name) = (from, name.as_str()) else { continue };
             let importer = super::importer_path(original.at(&["importers"]).is_some(), folder);
@@ -132,9 +132,9 @@ fn entry((from, edge, package): Planned<'_>) -> ((NodeId, PackageName), Option<P
 }
 
 /// The planned edges that an override can single out.
-fn sole_edges(change: Change<'_>) -> impl Iterator<Item = Planned<'_>> {
-    let is_pnpm = matches!(change.before.format, Format::Pnpm(..));
-    let nodes = change.graph().nodes.iter().filter(move |_| is_pnpm);
+fn sole_edges(diff: LockDiff<'_>) -> impl Iterator<Item = Planned<'_>> {
+    let is_pnpm = matches!(diff.before.format, Format::Pnpm(..));
+    let nodes = diff.graph().nodes.iter().filter(move |_| is_pnpm);
     nodes.flat_map(|(from, node)| {
         node.edges.chunk_by(|a, b| a.name == b.name).filter_map(move |edges| match edges {
             [edge] if !is_peer(edge) => Some((from, edge, target(edge)?)),
@@ -144,12 +144,12 @@ fn sole_edges(change: Change<'_>) -> impl Iterator<Item = Planned<'_>> {
 }
 
 /// Those that the change leaves as they are. On the others pnpm must have the last word.
-fn holdable(change: Change<'_>) -> impl Iterator<Item = Planned<'_>> {
-    sole_edges(change).filter(move |(from, edge, _)| {
-        let is_inherited = is_tag(edge) && !change.before.graph.nodes.contains_key(from);
+fn holdable(diff: LockDiff<'_>) -> impl Iterator<Item = Planned<'_>> {
+    sole_edges(diff).filter(move |(from, edge, _)| {
+        let is_inherited = is_tag(edge) && !diff.before.graph.nodes.contains_key(from);
         // An override that repeats a range may have been raised with it.
-        let mut rules = change.before.overrides.iter().filter(|rule| rule.name == edge.name);
-        (is_inherited || !change.alters(from, edge)) && !rules.any(|it| it.reference().is_some())
+        let mut rules = diff.before.overrides.iter().filter(|rule| rule.name == edge.name);
+        (is_inherited || !diff.alters(from, edge)) && !rules.any(|it| it.reference().is_some())
     })
 }
 
@@ -158,10 +158,10 @@ fn is_tag(edge: &Edge) -> bool {
 }
 
 /// How an override names the dependent. A workspace that has no name is lent one.
-fn parent(change: Change<'_>, from: &NodeId) -> String {
+fn parent(diff: LockDiff<'_>, from: &NodeId) -> String {
     match from {
         NodeId::Workspace(folder) => {
-            let workspaces = &change.before.workspaces;
+            let workspaces = &diff.before.workspaces;
             let name = workspaces.get(folder).and_then(|it| it.name.clone());
             name.filter(|name| name.parse::<PackageName>().is_ok()).unwrap_or_else(|| {
                 format!("lockmend-workspace-{}", workspaces.range(..folder.clone()).count())

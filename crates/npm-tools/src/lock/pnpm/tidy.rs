@@ -7,7 +7,7 @@ use npm_graph::{EdgeKind, NodeId};
 
 use super::outline::Block;
 use super::{Holds, Keys, importer_path, split_documents};
-use crate::lock::change::{Change, is_peer, target};
+use crate::lock::diff::{LockDiff, is_peer, target};
 use crate::lock::seed::Inputs;
 
 /// The fields that describe a release and not its place in the graph.
@@ -37,8 +37,8 @@ pub(in crate::lock) fn tidy(
 ) -> String {
     let (preamble, original) = split_documents(inputs.original);
     let (original, mut lock) = (&Block::parse(original), Block::parse(split_documents(written).1));
-    let tidier = Tidier { change: inputs.change, keys: Keys(major), original };
-    holds.release(inputs.change, &mut lock, original);
+    let tidier = Tidier { diff: inputs.diff, keys: Keys(major), original };
+    holds.release(inputs.diff, &mut lock, original);
     // Every minor version of a format reads the others. Another major is for the gate to refuse.
     if lock.at(&["lockfileVersion"]).is_some_and(|it| it.value().starts_with(&format!("{major}.")))
     {
@@ -59,7 +59,7 @@ pub(in crate::lock) fn tidy(
 }
 
 struct Tidier<'a> {
-    change: Change<'a>,
+    diff: LockDiff<'a>,
     keys: Keys,
     original: &'a Block,
 }
@@ -82,7 +82,7 @@ impl<'a> Tidier<'a> {
 
     /// Keeps the flags of the releases whose role no move can have changed.
     fn keep_flags(&self, lock: &mut Block) {
-        let (section, disturbed) = (self.keys.graph_section(), self.change.disturbed());
+        let (section, disturbed) = (self.keys.graph_section(), self.diff.disturbed());
         let old = by_key(self.original.under(&[section]));
         for entry in lock.child_mut(section).into_iter().flat_map(|it| &mut it.children) {
             let is_still =
@@ -109,10 +109,10 @@ impl<'a> Tidier<'a> {
         for entry in lock.child_mut(section).into_iter().flat_map(|it| &mut it.children) {
             pending.extend(self.relink(entry, &optional));
         }
-        for folder in self.change.before.workspaces.keys() {
+        for folder in self.diff.before.workspaces.keys() {
             let id = NodeId::Workspace(folder.clone());
             let importer = importer_path(self.original.at(&["importers"]).is_some(), folder);
-            for edge in self.change.edges_of(&id).iter().filter(|it| !self.change.alters(&id, it)) {
+            for edge in self.diff.edges_of(&id).iter().filter(|it| !self.diff.alters(&id, it)) {
                 let Some(key) = target(edge).and_then(|it| optional.get(it)) else { continue };
                 let path = |section| [&importer[..], &[section, edge.name.as_str()]].concat();
                 if lock.at(&path("optionalDependencies")).is_none() {
@@ -134,7 +134,7 @@ impl<'a> Tidier<'a> {
         };
         let mut keys = Vec::new();
         for edge in
-            self.change.edges_of(&id).iter().filter(|it| !is_peer(it) && it.kind != EdgeKind::Dev)
+            self.diff.edges_of(&id).iter().filter(|it| !is_peer(it) && it.kind != EdgeKind::Dev)
         {
             let name = edge.name.as_str();
             let is_lost = EDGES.iter().all(|section| entry.at(&[section, name]).is_none());

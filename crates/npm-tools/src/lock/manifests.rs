@@ -19,9 +19,9 @@ pub(super) fn manifest_of(folder: &str) -> String {
 
 /// Manifests and settings, by their path in the project. `None` is a file that does not exist.
 #[derive(Debug, Clone, Default)]
-pub(super) struct Draft(pub(super) BTreeMap<String, Option<String>>);
+pub(super) struct Manifests(pub(super) BTreeMap<String, Option<String>>);
 
-impl Draft {
+impl Manifests {
     /// What `file` says now. A missing file says nothing.
     pub(super) fn read(&self, file: &str) -> Result<Mapping, Refusal> {
         self.text(file).map_or_else(|| Ok(Mapping::new()), |text| document::parse(file, text))
@@ -134,9 +134,9 @@ mod tests {
 
     #[track_caller]
     fn check(file: &str, text: &str, path: &[&str], value: Option<&str>, expected: &str) {
-        let mut draft = Draft([(file.to_owned(), Some(text.to_owned()))].into());
-        draft.edit(file, path, value).unwrap();
-        assert_eq!(draft.text(file), Some(expected));
+        let mut manifests = Manifests([(file.to_owned(), Some(text.to_owned()))].into());
+        manifests.edit(file, path, value).unwrap();
+        assert_eq!(manifests.text(file), Some(expected));
     }
 
     #[test]
@@ -165,8 +165,8 @@ mod tests {
     #[test]
     fn an_edit_that_would_reach_through_an_anchor_is_refused() {
         let text = "catalog:\n  a: &shared ^1.0.0\n  b: *shared\n";
-        let mut draft = Draft([(YARNRC.to_owned(), Some(text.to_owned()))].into());
-        let error = draft.set(YARNRC, &["catalog", "a"], "^1.0.1").unwrap_err();
+        let mut manifests = Manifests([(YARNRC.to_owned(), Some(text.to_owned()))].into());
+        let error = manifests.set(YARNRC, &["catalog", "a"], "^1.0.1").unwrap_err();
         assert!(matches!(error, Refusal::Uneditable { .. }), "{error}");
     }
 }

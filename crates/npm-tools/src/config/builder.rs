@@ -25,7 +25,7 @@ pub(super) enum Access {
 }
 
 /// Collects a [`Layer`] from one file's settings, whatever that file's syntax.
-pub(super) struct Draft<'a> {
+pub(super) struct LayerBuilder<'a> {
     pub(super) host: &'a Host,
     /// The file, or a stand-in for the environment. Relative paths start beside it.
     origin: &'a Path,
@@ -37,7 +37,7 @@ pub(super) struct Draft<'a> {
     layer: Layer,
 }
 
-impl<'a> Draft<'a> {
+impl<'a> LayerBuilder<'a> {
     pub(super) fn new(host: &'a Host, origin: &'a Path, author: Author, access: Access) -> Self {
         let mut variables = Cow::Borrowed(&host.environment);
         if (author, access) == (Author::Project, Access::Named) {
@@ -126,8 +126,8 @@ impl<'a> Draft<'a> {
     /// Takes a setting about proxies, certificates or patience, in any manager's spelling. Others
     /// are ignored. A key that ends in `[]` adds to a list.
     pub(super) fn network(&mut self, key: &str, text: &str) {
-        let value = |draft: &mut Self| {
-            draft.value(text).filter(|value| !matches!(value.as_str(), "false" | "null"))
+        let value = |builder: &mut Self| {
+            builder.value(text).filter(|value| !matches!(value.as_str(), "false" | "null"))
         };
         match normal(key).as_str() {
             name @ ("proxy" | "httpproxy" | "httpsproxy") => {

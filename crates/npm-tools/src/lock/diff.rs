@@ -5,16 +5,16 @@ use std::collections::BTreeSet;
 use model::{PackageId, PackageName, Version};
 use npm_graph::{Blueprint, Edge, EdgeKind, Graph, NewOverride, NodeId, Override, Project};
 
-/// One request to rewrite a lockfile.
+/// A project and the blueprint that it should match: one request to rewrite a lockfile.
 #[derive(Clone, Copy)]
-pub(super) struct Change<'a> {
+pub(super) struct LockDiff<'a> {
     pub(super) before: &'a Project,
     pub(super) blueprint: &'a Blueprint,
     /// The project's overrides that go.
     pub(super) pruned: &'a [Override],
 }
 
-impl<'a> Change<'a> {
+impl<'a> LockDiff<'a> {
     /// The graph that should result.
     pub(super) fn graph(self) -> &'a Graph {
         &self.blueprint.graph
