@@ -13,6 +13,7 @@ mod repair;
 mod run;
 mod sarif;
 mod scan;
+mod sighting;
 pub mod text;
 mod why;
 mod words;
@@ -24,5 +25,6 @@ pub use run::{
     Failure, Listing, Outcome, Phase, Reason, Receipt, Remaining, Run, RunState, Subject,
 };
 pub use sarif::{sarif, sarif_at};
-pub use scan::{Ignored, Scan, Sighting, Unchecked};
+pub use scan::Scan;
+pub use sighting::{Ignored, Sighting, Unchecked};
 pub use why::{Explanation, Remedy, Request};
