@@ -13,7 +13,7 @@ use clap::{Arg, Args, CommandFactory as _, Parser, Subcommand, ValueEnum};
 use remediation::{ManagerName, Permission, Registered};
 use url::Url;
 
-pub(crate) use self::groups::{DeliveryArgs, PolicyArgs, ProjectArgs};
+pub(crate) use self::groups::{AccessArgs, DeliveryArgs, PolicyArgs, ProjectArgs, SearchArgs};
 pub use self::groups::{FilterArgs, LimitArgs};
 pub use self::model::ModelArgs;
 use crate::pull_request::PullRequestArgs;
@@ -153,6 +153,8 @@ Examples:
         #[arg(long, value_name = "WHAT", value_delimiter = ',', value_parser = values::permission())]
         allow: Vec<Permission>,
         #[command(flatten)]
+        access: AccessArgs,
+        #[command(flatten)]
         pull_request: PullRequestArgs,
     },
     /// End a paused run, and keep what it has delivered
@@ -180,6 +182,8 @@ pub(crate) struct ScanArgs {
     #[command(flatten)]
     pub(crate) project: ProjectArgs,
     #[command(flatten)]
+    pub(crate) search: SearchArgs,
+    #[command(flatten)]
     pub(crate) filter: FilterArgs,
 }
 
@@ -187,6 +191,8 @@ pub(crate) struct ScanArgs {
 pub(crate) struct FixArgs {
     #[command(flatten)]
     pub(crate) project: ProjectArgs,
+    #[command(flatten)]
+    pub(crate) search: SearchArgs,
     #[command(flatten)]
     pub(crate) filter: FilterArgs,
     /// Plan, then pause; `approve` carries the plan out
@@ -209,6 +215,8 @@ pub(crate) struct BatchArgs {
     /// Whose lockfile counts; a repository that lacks it fails
     #[arg(long, value_name = "NAME")]
     pub(crate) manager: Option<ManagerName>,
+    #[command(flatten)]
+    pub(crate) search: SearchArgs,
     #[command(flatten)]
     pub(crate) filter: FilterArgs,
     /// Plan, then pause; `approve` carries a plan out

@@ -9,7 +9,7 @@ mod runs;
 
 use clap::ValueEnum as _;
 use remediation::{Registered, Remediator};
-use report::{json, markdown, text};
+use report::{json, text};
 
 use crate::args::{AdvisoriesCommand, Cli, Command, Format};
 use crate::console::Console;
@@ -53,8 +53,10 @@ pub(crate) async fn run(
         Command::Resume { run, pull_request } => {
             runs::resume(context, run.as_deref(), &pull_request).await
         }
-        Command::Approve { answer, allow, pull_request } => {
-            runs::approve(context, answer, &allow, &pull_request).await
+        Command::Approve { answer, allow, access, pull_request } => {
+            let mut granted = access.policy();
+            granted.allow.extend(allow);
+            runs::approve(context, answer, &granted, &pull_request).await
         }
         Command::Reject(answer) => runs::reject(context, answer).await,
         Command::Advisories(AdvisoriesCommand::Sync { export_url, manager }) => {
@@ -97,17 +99,17 @@ impl Context<'_> {
         }?)
     }
 
-    fn print_run(&self, run: &report::Run) -> Result<(), Error> {
+    fn print_run(&self, run: &report::Report) -> Result<(), Error> {
         match self.format {
-            Format::Markdown => Ok(self.console.print_data(markdown::full(run).as_bytes())?),
-            _ => self.print(|| text::run(run), || json::run(run)),
+            Format::Markdown => Ok(self.console.print_data(run.markdown_with_logs().as_bytes())?),
+            _ => self.print(|| text::report(run), || json::report(run)),
         }
     }
 
     /// Prints a run that came to rest, whether or not its patch could be delivered, and proposes it.
     async fn conclude(
         &self,
-        ended: Result<report::Run, remediation::Error>,
+        ended: Result<report::Report, remediation::Error>,
         proposal: Option<Proposal>,
     ) -> Result<Exit, Error> {
         if let Err(remediation::Error::Undelivered { run, .. }) = &ended {
@@ -116,12 +118,17 @@ impl Context<'_> {
         let run = ended?;
         self.print_run(&run)?;
         if let Some(proposal) = proposal {
-            let news = pull_request::news(proposal.publish(&run).await?);
-            match self.format {
-                Format::Text => self.console.print(&format!("{news}\n"))?,
-                _ => self.console.tell(&news),
-            }
+            self.print_news(proposal.publish(&run).await?)?;
         }
         Ok(Exit::of(&run))
+    }
+
+    fn print_news(&self, pull_request: Option<forge::PullRequest>) -> Result<(), Error> {
+        let news = pull_request::news(pull_request);
+        match self.format {
+            Format::Text => self.console.print(&format!("{news}\n"))?,
+            _ => self.console.tell(&news),
+        }
+        Ok(())
     }
 }

@@ -55,7 +55,8 @@ impl Console {
 
     /// The same terminal, for the progress of one repository among many.
     pub(crate) fn about(&self, name: &str) -> Self {
-        Self { prefix: Some(format!("{}: ", plain_line(name)).into()), ..self.clone() }
+        let outer = self.prefix.as_deref().unwrap_or_default();
+        Self { prefix: Some(format!("{outer}{}: ", plain_line(name)).into()), ..self.clone() }
     }
 
     /// Prints a command's result, in colour where that is wanted. A patch keeps stdout to itself.

@@ -11,6 +11,7 @@ mod error;
 mod exit;
 mod list;
 mod pull_request;
+mod repository;
 mod setup;
 
 /// What `lockmend-fleet` shares with this command. It may change in any release.

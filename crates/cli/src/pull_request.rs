@@ -5,7 +5,7 @@ use std::path::Path;
 use clap::Args;
 use forge::{Action, Forge, PullRequest, Settings};
 use remediation::{Delivery, FixRequest, Remediator};
-use report::{Receipt, Run, RunState, markdown};
+use report::{Part, Projects, Receipt, Report, RunState};
 use vocab::{RunId, Secret};
 
 use crate::console::Console;
@@ -144,18 +144,26 @@ impl Proposal {
     }
 
     /// Publishes what `run` has delivered, if that is anything.
-    pub async fn publish(&self, run: &Run) -> Result<Option<PullRequest>, Error> {
-        let commit = match &run.receipt {
+    pub async fn publish(&self, run: &Report) -> Result<Option<PullRequest>, Error> {
+        let mut projects = Projects::default();
+        projects.add(".", Part::Ran(Box::new(run.clone())));
+        self.publish_all(&projects).await
+    }
+
+    /// The same for projects that share the branch. The last commit holds all their changes.
+    pub(crate) async fn publish_all(
+        &self,
+        projects: &Projects,
+    ) -> Result<Option<PullRequest>, Error> {
+        let commit = projects.runs().rev().find_map(|(_, run)| match &run.receipt {
             Some(Receipt::Branch { commit, .. }) if run.state != RunState::FailedUnrecoverable => {
-                commit
+                Some(commit)
             }
-            _ => return Ok(None),
-        };
+            _ => None,
+        });
+        let Some(commit) = commit else { return Ok(None) };
         self.console.iter().for_each(|console| console.status("Pushing"));
-        let report = markdown::report(run);
-        // The report's first line repeats the title.
-        let body = report.split_once('\n').map_or("", |(_, body)| body.trim_start());
-        Ok(Some(self.forge.publish(commit, &markdown::title(run), body).await?))
+        Ok(Some(self.forge.publish(commit, &projects.title(), &projects.markdown()).await?))
     }
 }
 

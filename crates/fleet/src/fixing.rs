@@ -118,7 +118,7 @@ async fn proposal_for(
 async fn outcome_of(
     remediator: &Remediator,
     order: &Order,
-    run: &report::Run,
+    run: &report::Report,
     proposal: Option<Proposal>,
 ) -> Result<Outcome, Error> {
     let pull_request = match proposal {

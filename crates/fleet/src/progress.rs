@@ -20,7 +20,7 @@ const POLL_INTERVAL: Duration = Duration::from_secs(1);
 #[derive(Debug)]
 pub(crate) struct Progress {
     pub(crate) stage: Stage,
-    pub(crate) run: Option<report::Run>,
+    pub(crate) run: Option<report::Report>,
     /// The names after `--only` that turned out to mean nothing in this repository.
     pub(crate) unknown: BTreeSet<String>,
     /// What a repository with nothing to fix ignores.
@@ -50,12 +50,15 @@ struct Workflow {
 
 impl Progress {
     /// Judges by the job's run, and by its workflow.
-    fn of(Workflow { ended, is_busy, pull_request }: Workflow, run: Option<report::Run>) -> Self {
+    fn of(
+        Workflow { ended, is_busy, pull_request }: Workflow,
+        run: Option<report::Report>,
+    ) -> Self {
         use RunState::{AwaitingHumanReview, Completed, FailedUnrecoverable};
 
         // A branch is delivered and published after its run has come to rest.
         let is_delivering =
-            |run: &report::Run| matches!(run.receipt, None | Some(Receipt::Branch { .. }));
+            |run: &report::Report| matches!(run.receipt, None | Some(Receipt::Branch { .. }));
         let stage = match (&ended, run.as_ref().map(|run| run.state)) {
             (None, _) if is_busy && run.as_ref().is_some_and(is_delivering) => Stage::Underway,
             (&Some(Err(fault)), Some(Completed)) if run.as_ref().is_some_and(is_delivering) => {

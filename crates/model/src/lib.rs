@@ -17,7 +17,7 @@ mod version;
 pub use advisory::{Advisory, AdvisoryId, AdvisorySet, Affected, Event, Severity};
 pub use ecosystem::Ecosystem;
 pub use finding::{Finding, FindingKey};
-pub use gate::{Gate, GateOutcome, GateStatus};
+pub use gate::{Cause, Comparison, Gate, GateOutcome, GateStatus, Runtime};
 pub use moves::{Move, Strategy};
 pub use obstacle::Obstacle;
 pub use package::{PackageId, PackageName};

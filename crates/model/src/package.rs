@@ -41,6 +41,15 @@ impl PackageName {
         self.0.split_once('/').map(|(scope, _)| scope).filter(|scope| scope.starts_with('@'))
     }
 
+    /// A name for the project in `folder`, in which `_` stands for what a name cannot hold.
+    pub fn of_folder(folder: &str) -> Option<Self> {
+        let is_plain = |it: char| it.is_ascii_alphanumeric() || "-_./".contains(it);
+        let name: String =
+            folder.chars().map(|it| if is_plain(it) { it } else { '_' }).take(200).collect();
+        let name = name.trim_end_matches(['/', '.']);
+        Self::foreign(name).or_else(|_| Self::foreign(&format!("_{name}"))).ok()
+    }
+
     /// A name outside npm. Its characters mean nothing to a shell.
     pub(crate) fn foreign(text: &str) -> Result<Self, InvalidValue> {
         let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.~+:@/".contains(&byte);

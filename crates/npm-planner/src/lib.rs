@@ -26,6 +26,6 @@ pub use gate::{
     Formatting, Rescan, Violation, check_addresses, check_formatting, check_lockfile, rescan,
 };
 pub use inspect::{requests, unneeded_overrides};
-pub use plan::plan;
+pub use plan::{plan, plan_within};
 pub use successors::successors;
-pub use world::{Missing, Policy, World};
+pub use world::{Limits, Missing, Policy, World};

@@ -2,12 +2,17 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Bound;
 use std::rc::Rc;
 
+use jiff::SignedDuration;
 use model::{Advisory, AdvisoryId, Obstacle, PackageId, PackageName, Version};
 use npm_graph::{EdgeKind, NodeId, Override, Packument, Release, Requirement, Spec};
 
-use crate::{Missing, World, ranges};
+use crate::{Limits, Missing, World, ranges};
+
+/// A release that is replaced sooner than this was often published broken.
+const STANDING_TIME: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 /// The advisories that affect one release.
 pub(crate) type Flaws<'a> = BTreeSet<&'a AdvisoryId>;
@@ -41,6 +46,8 @@ pub(crate) struct Candidate<'a> {
     malware: bool,
     /// Whether it is above the `latest` tag, so its authors don't yet recommend it.
     untagged: bool,
+    /// Whether a later patch of its minor followed within [`STANDING_TIME`].
+    short_lived: bool,
 }
 
 /// Reasons to prefer another release, worst first.
@@ -48,12 +55,14 @@ pub(crate) struct Candidate<'a> {
 pub(crate) struct Drawbacks {
     deprecated: bool,
     drops_supported_node: bool,
-    untagged: bool,
+    /// Whether it is untagged, and then whether it is short-lived.
+    unproven: (bool, bool),
 }
 
 /// A view of the [`World`] that caches candidates and records missing data.
 pub(crate) struct Lookup<'a> {
     pub(crate) world: World<'a>,
+    pub(crate) limits: Limits,
     /// The oldest versions of Node that the project says it runs on.
     supported_nodes: BTreeSet<Version>,
     candidates: RefCell<BTreeMap<PackageName, Rc<[Candidate<'a>]>>>,
@@ -65,10 +74,15 @@ impl<'a> Lookup<'a> {
         let engines = world.project.workspaces.values().filter_map(|own| own.node.as_ref());
         Self {
             world,
+            limits: Limits::default(),
             supported_nodes: engines.flat_map(ranges::floors).collect(),
             candidates: RefCell::default(),
             missing: RefCell::default(),
         }
+    }
+
+    pub(crate) fn within(self, limits: &Limits) -> Self {
+        Self { limits: limits.clone(), ..self }
     }
 
     /// Returns `answer`, or the missing data if any lookup failed.
@@ -129,6 +143,7 @@ impl<'a> Lookup<'a> {
                 flaws: affecting.iter().map(|advisory| &advisory.id).collect(),
                 malware: affecting.iter().any(|advisory| advisory.malware),
                 untagged: packument.latest.as_ref().is_some_and(|latest| version > latest),
+                short_lived: is_short_lived(packument, version, release),
             }
         };
         let candidates: Rc<[_]> = packument.releases.iter().map(candidate).collect();
@@ -195,7 +210,7 @@ impl<'a> Lookup<'a> {
         Drawbacks {
             deprecated: candidate.release.deprecated,
             drops_supported_node: in_production && self.supported_nodes.iter().any(drops),
-            untagged: candidate.untagged,
+            unproven: (candidate.untagged, candidate.short_lived),
         }
     }
 
@@ -221,6 +236,15 @@ impl Candidate<'_> {
     pub(crate) fn id(&self, name: &PackageName) -> PackageId {
         PackageId { name: name.clone(), version: self.version.clone() }
     }
+}
+
+fn is_short_lived(packument: &Packument, version: &Version, release: &Release) -> bool {
+    let later = packument.releases.range((Bound::Excluded(version), Bound::Unbounded));
+    let mut patches =
+        later.take_while(|(it, _)| (it.major(), it.minor()) == (version.major(), version.minor()));
+    let next = patches.find(|(it, _)| !it.is_prerelease()).and_then(|(_, it)| it.published);
+    let stood = next.zip(release.published).map(|(next, own)| next.duration_since(own));
+    stood.is_some_and(|time| time.is_positive() && time < STANDING_TIME)
 }
 
 fn affecting<'a>(all: &'a [Advisory], version: &Version) -> impl Iterator<Item = &'a Advisory> {

@@ -8,7 +8,7 @@ use crate::fix::{Fix, Plan, Rewrite, RuledOut};
 use crate::lookup::Lookup;
 use crate::search::{FixSearch, History, Level, RetryMode, SearchError};
 use crate::working_graph::{Mark, WorkingGraph};
-use crate::{Missing, World};
+use crate::{Limits, Missing, World};
 
 /// Plans the smallest change that clears `targets` and adds no finding.
 ///
@@ -19,7 +19,17 @@ pub fn plan(
     targets: &BTreeSet<FindingKey>,
     ruled_out: &RuledOut,
 ) -> Result<Plan, Missing> {
-    let lookup = Lookup::new(world);
+    plan_within(world, targets, ruled_out, &Limits::default())
+}
+
+/// Like [`plan`], and within `limits`.
+pub fn plan_within(
+    world: World<'_>,
+    targets: &BTreeSet<FindingKey>,
+    ruled_out: &RuledOut,
+    limits: &Limits,
+) -> Result<Plan, Missing> {
+    let lookup = Lookup::new(world).within(limits);
     let mut planner = Planner::new(&lookup, targets, ruled_out);
     let is_first_attempt = ruled_out.refused.is_empty() && ruled_out.failed.is_empty();
     let retry_modes = [RetryMode::Avoid, RetryMode::Vary, RetryMode::Repeat];

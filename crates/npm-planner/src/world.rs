@@ -32,6 +32,14 @@ pub struct Policy {
     pub node: Option<Version>,
 }
 
+/// What a plan must not do, beyond what its [`Policy`] says. The default forbids nothing.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// Whether the project's own manager is too old to read an override.
+    pub forbids_overrides: bool,
+}
+
 /// Data to fetch before calling again. It lists all that one call found missing, so fetch it
 /// concurrently.
 #[derive(Debug, Clone, Default, PartialEq, Eq, thiserror::Error)]

@@ -23,6 +23,9 @@ pub enum Error {
         /// What is wrong with it.
         source: ReadError,
     },
+    /// The project is a Rush repository, and only Rush can write its lockfile.
+    #[error("this is a Rush repository, which lockmend can scan and cannot fix")]
+    Rush,
     /// A configuration file or variable is unusable.
     #[error(transparent)]
     Config(#[from] BadConfig),
@@ -181,6 +184,7 @@ impl Hint for Error {
             }
             Self::Environment { fault, .. } => fault.hint(),
             Self::Config(_) => "Correct that setting, then run lockmend again.",
+            Self::Rush => "Raise the versions that `lockmend scan` names, then run `rush update`.",
             Self::NoRegistry => "Install npm, or set `registry` in ~/.npmrc.",
             Self::Refused { authenticated: false, .. } => ADD_A_TOKEN,
             Self::Refused { authenticated: true, .. } => {

@@ -33,6 +33,8 @@ pub struct Host {
     pub is_clone: bool,
     /// Further folders that steps cannot read, such as lockmend's state.
     pub hidden: Vec<PathBuf>,
+    /// How many folders above each copy belong to it, so that steps may use them too.
+    pub depth: usize,
     /// How long one step may run.
     pub time_limit: Duration,
 }
@@ -43,6 +45,8 @@ pub struct Host {
 pub struct Grants {
     /// Install scripts, builds and tests may use the network.
     pub network: bool,
+    /// They can reach some host beyond loopback without it.
+    pub outside_hosts: bool,
     /// The names of further environment variables that they, and the project's configuration, may see.
     pub env: Vec<String>,
     /// A pnpmfile, a Yarn plugin or a git dependency's build may run while the manager is online.
@@ -67,6 +71,7 @@ impl Host {
             grants: Grants::default(),
             is_clone: false,
             hidden: Vec::new(),
+            depth: 0,
             time_limit: Step::DEFAULT_TIME_LIMIT,
         }
     }
@@ -74,6 +79,14 @@ impl Host {
     /// The value of a variable, unless it is empty.
     pub(crate) fn variable(&self, name: &str) -> Option<&str> {
         self.environment.get(name).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    /// `root` and the folders above it in its repository, nearest first. A home is no repository.
+    pub(crate) fn folders_up_from<'a>(&self, root: &'a Path) -> Vec<&'a Path> {
+        let below_home =
+            root.ancestors().take_while(|it| *it == root || !self.home.starts_with(it));
+        let top = below_home.enumerate().find(|(_, folder)| folder.join(".git").exists());
+        root.ancestors().take(top.map_or(1, |(depth, _)| depth + 1)).collect()
     }
 
     /// The folders on `PATH`, without those where a project's own programs would be found.

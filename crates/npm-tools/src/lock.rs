@@ -96,6 +96,7 @@ impl Locker<'_> {
         let lockfiles = Lockfile::all(self, copy, diff).await?;
         let arrivals: Releases = lockfiles.iter().flat_map(|it| it.releases.clone()).collect();
         let installed = Installed::in_copy(self.manager, copy, &arrivals)?;
+        installed::check_no_modules(self.before, copy, &arrivals)?;
         approvals::check(&manifests, diff, &arrivals)?;
         let mut seeds = Vec::new();
         for lockfile in &lockfiles {
@@ -116,6 +117,10 @@ impl Locker<'_> {
         let mut paths = BTreeSet::new();
         for Seeded { lockfile, inputs, text } in &seeds {
             let result = inputs.tidy(text, &lockfile.read(copy)?, &holds)?;
+            if self.manager.sources.gains_path_secret(&lockfile.original, &result) {
+                let reason = "a new entry's address would hold the token in your registry's path";
+                return Err(Refusal::malformed(&lockfile.path, reason).into());
+            }
             paths.extend(lockfile.save(copy, &result)?.then(|| lockfile.path.clone()));
             paths.extend(installed.changes(&arrivals, &result)?);
         }

@@ -7,6 +7,7 @@
 mod cache;
 mod dialect;
 mod hooks;
+mod install_scripts;
 mod inventory;
 mod invocation;
 mod locking;
@@ -15,6 +16,7 @@ mod overlay;
 mod places;
 mod private_folder;
 mod rc_files;
+mod reporter;
 mod scripts;
 mod seals;
 mod session;
@@ -27,6 +29,7 @@ use std::sync::Arc;
 
 use model::{PackageId, Version};
 use npm_graph::{Format, Project};
+use sandbox::Sandbox;
 use tokio::sync::OnceCell;
 use vocab::Digest;
 
@@ -36,6 +39,7 @@ use self::hooks::Hooks;
 pub use self::inventory::InstalledCopy;
 pub use self::invocation::Invocation;
 pub use self::outcome::{Fault, Ran};
+pub use self::scripts::Task;
 use crate::config::Sources;
 use crate::provision::{self, Family, Program};
 use crate::python::Python;
@@ -46,7 +50,7 @@ use crate::{Config, Error, Host, Node};
 pub struct PackageManager {
     host: Host,
     config: Config,
-    sources: Sources,
+    pub(crate) sources: Sources,
     node: Node,
     /// Looked for when the first script runs.
     python: Arc<OnceCell<Option<Python>>>,
@@ -67,8 +71,13 @@ pub struct PackageManager {
 impl PackageManager {
     /// Finds the right version of the manager of `project`, and installs it if need be.
     pub async fn provide(host: &Host, config: &Config, project: &Project) -> Result<Self, Error> {
-        let node = Node::find(host).await?;
-        let program = provision::provide(host, config, project, &node).await?;
+        let mut node = Node::for_project(host, &config.root).await?;
+        let mut program = provision::provide(host, config, project, &node).await;
+        if node.is_chosen() && matches!(program, Err(Error::NoManager { .. })) {
+            node = node.unchosen(host).await?;
+            program = provision::provide(host, config, project, &node).await;
+        }
+        let program = program?;
         let sources = config.sources(host).await?;
         let hooks = Hooks::of(host, config, project, &program.version);
         let cache =
@@ -93,6 +102,14 @@ impl PackageManager {
             cache: Arc::new(cache),
             locked: Arc::new(project.graph.packages().into_iter().cloned().collect()),
         })
+    }
+
+    /// The same manager, with its steps confined by `sandbox`.
+    #[must_use]
+    pub fn in_sandbox(&self, sandbox: &Sandbox) -> Self {
+        let mut manager = self.clone();
+        manager.host.sandbox = sandbox.clone();
+        manager
     }
 
     /// The format of the project's lockfile, which also tells the manager.

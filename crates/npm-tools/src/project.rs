@@ -8,6 +8,8 @@ use npm_graph::{Files, Listing, MAX_FILE_BYTES, Manager, Part, Project, ReadErro
 use crate::Error;
 use crate::files::{is_absence, read_bounded};
 
+const RUSH_FOLDER: &str = "common/config/rush";
+
 /// The real path of the project that `start` is in, or is a workspace member of.
 ///
 /// A package with no lockfile is its own root, unless a project above lists it as a member, so
@@ -16,7 +18,10 @@ pub fn find_root(start: &Path) -> Result<PathBuf, Error> {
     let start = fs_err::canonicalize(start)?;
     let mut package: Option<&Path> = None;
     for folder in start.ancestors() {
-        let files = Folder(folder);
+        let (files, rush) = (Folder(folder), folder.join(RUSH_FOLDER));
+        if is_rush(&rush) && npm_graph::has_lockfile(&Folder(&rush)).unwrap_or(false) {
+            return Ok(rush);
+        }
         let is_root = match npm_graph::has_lockfile(&files) {
             Ok(true) => match package.and_then(|package| package.strip_prefix(folder).ok()) {
                 Some(member) => npm_graph::is_member(&files, &member.to_string_lossy()),
@@ -39,6 +44,12 @@ pub fn find_root(start: &Path) -> Result<PathBuf, Error> {
     Err(in_project(folder)(ReadError::NoLockfile { manager: None }))
 }
 
+/// Whether `folder` is where Rush keeps the lockfile of a repository, or of one of its subspaces.
+fn is_rush(folder: &Path) -> bool {
+    let config = folder.ancestors().skip(1).take(2).find(|it| it.ends_with("common/config"));
+    config.and_then(|it| it.ancestors().nth(2)).is_some_and(|it| it.join("rush.json").is_file())
+}
+
 /// The root of the pnpm workspace in which `folder` is a member with a lockfile of its own.
 fn workspace_around(folder: &Path) -> Option<&Path> {
     let root = folder.ancestors().find(|it| it.join("pnpm-workspace.yaml").is_file())?;
@@ -58,6 +69,9 @@ pub fn read_project(root: &Path, choice: Option<Manager>) -> Result<Project, Err
 
 /// The same, with what the lockfile cannot show.
 pub fn survey_in_step(root: &Path, choice: Option<Manager>) -> Result<Survey, Error> {
+    if is_rush(root) {
+        return Err(Error::Rush);
+    }
     npm_graph::survey_in_step(&Folder(root), choice).map_err(in_project(root))
 }
 

@@ -52,7 +52,7 @@ pub(crate) async fn provide(
     node: &Node,
 ) -> Result<Program, Error> {
     let wanted = need::wanted(config, project);
-    match on_path::find(host, project.format.manager(), &wanted).await {
+    match on_path::find(host, project.format.manager(), &wanted, node).await {
         Some(program) => Ok(program),
         None => download::provide(host, config, project.format, &wanted, node).await,
     }

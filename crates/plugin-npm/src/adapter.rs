@@ -13,15 +13,10 @@ use workflow::{Document, HitlInterrupt, Run, State};
 
 use crate::slots::Slots;
 use crate::subgraph::{self, Subgraph};
-use crate::{Builder, Delivery, Error, Mender, SutConfig};
+use crate::{Delivery, Error, Mender};
 
 /// Raised whenever nodes or edges change what a run does.
 const GRAPH_VERSION: u32 = 2;
-
-/// Builds the default plugin, on SQLite.
-pub fn build_local_sut(config: SutConfig) -> Result<LocalSut, Error> {
-    Builder::new(config).build()
-}
 
 /// The plugin, for a host that takes a list of them.
 pub fn plugin() -> Registered {

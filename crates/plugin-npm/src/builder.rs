@@ -111,3 +111,8 @@ impl Builder {
         LocalSut::new(self.build_mender()?)
     }
 }
+
+/// Builds the default plugin, on SQLite.
+pub fn build_local_sut(config: SutConfig) -> Result<LocalSut, Error> {
+    Builder::new(config).build()
+}

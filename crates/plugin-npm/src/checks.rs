@@ -1,7 +1,21 @@
 //! Which of the project's commands each gate runs. It is pure.
 
+use std::collections::BTreeSet;
+
 use model::Gate;
-use npm_graph::{Project, Workspace};
+use npm_graph::{NodeId, Project, Workspace};
+
+/// What the runners of a monorepo print when no package has the script.
+const NO_TASK: [&str; 6] = [
+    "No tasks were executed",
+    "No tasks were run",
+    "No projects matched the filters",
+    "None of the selected packages has a",
+    "No packages found with the lifecycle script",
+    "No packages matched the filter",
+];
+/// Arguments by which a script runs its namesake in every member, and prints nothing if none has it.
+const IN_MEMBERS: [&str; 6] = ["--workspaces", "-ws", "--ws", "foreach", "--recursive", "-r"];
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Command {
@@ -11,27 +25,131 @@ pub(crate) enum Command {
 }
 
 /// What `gate` runs where no setting says: the project's root script, else its members' scripts.
-pub(crate) fn command_for(gate: Gate, project: &Project) -> Option<Command> {
+///
+/// With each comes whether its text shows that it checks nothing.
+pub(crate) fn commands_for(gate: Gate, project: &Project) -> Vec<(Command, bool)> {
     let names: &[_] = match gate {
-        Gate::Rescan | Gate::Lockfile | Gate::Install => return None,
+        Gate::Rescan | Gate::Lockfile | Gate::Install => return Vec::new(),
         Gate::Build => &["build"],
         Gate::Typecheck => &["typecheck", "type-check", "check-types"],
         Gate::Test => &["test"],
     };
-    let script_of = |workspace| names.iter().copied().find(|name| has_script(workspace, name));
-    if let Some(name) = project.workspaces.get("").and_then(script_of) {
-        return Some(Command::Script(name));
+    let script_of = |folder: &str| {
+        let workspace = project.workspaces.get(folder)?;
+        let name = names.iter().copied().find(|name| has_script(workspace, name))?;
+        Some((name, only_prints(workspace, name)))
+    };
+    if let Some((name, is_empty)) = script_of("") {
+        let is_in_no_member = runs_namesakes(&project.workspaces[""].scripts[name], name)
+            && project.workspaces.keys().all(|it| it.is_empty() || script_of(it).is_none());
+        return vec![(Command::Script(name), is_empty || is_in_no_member)];
     }
-    let members = project.workspaces.iter().filter_map(|(folder, workspace)| {
-        let (folder, name) = (folder.replace('\'', r"'\''"), script_of(workspace)?);
-        Some(format!("(cd './{folder}' && {} run {name})", project.manager()))
-    });
-    let command = members.collect::<Vec<_>>().join(" && ");
-    (!command.is_empty()).then_some(Command::Shell(command))
+    let command = |folder: &str| {
+        let ((name, is_empty), folder) = (script_of(folder)?, folder.replace('\'', r"'\''"));
+        Some((
+            Command::Shell(format!("(cd './{folder}' && {} run {name})", project.manager())),
+            is_empty,
+        ))
+    };
+    in_dependency_order(project).into_iter().filter_map(command).collect()
+}
+
+pub(crate) fn says_it_ran_no_task(log: &str) -> bool {
+    NO_TASK.iter().any(|sign| log.contains(sign))
 }
 
 /// The script that `npm init` writes only says that there are no tests.
 fn has_script(workspace: &Workspace, name: &str) -> bool {
     let script = workspace.scripts.get(name);
     script.is_some_and(|script| !script.trim().is_empty() && !script.contains("no test specified"))
+}
+
+/// Whether the script `name`, with any that run before and after it, runs no program.
+fn only_prints(workspace: &Workspace, name: &str) -> bool {
+    let scripts = ["pre", "", "post"].map(|it| workspace.scripts.get(&format!("{it}{name}")));
+    let mut commands = scripts.into_iter().flatten().flat_map(|it| it.split(['&', ';', '|', '\n']));
+    commands.all(|command| {
+        matches!(command.split_whitespace().next(), None | Some("echo" | "exit" | "true" | ":"))
+    })
+}
+
+fn runs_namesakes(script: &str, name: &str) -> bool {
+    let words: Vec<_> = script.split_whitespace().collect();
+    matches!(words.first(), Some(&("npm" | "pnpm" | "yarn" | "bun")))
+        && words.iter().any(|it| IN_MEMBERS.contains(it))
+        && words.contains(&name)
+        && !script.contains(['&', ';'])
+}
+
+/// The members' folders, each after those that it depends on. In a cycle, the first comes last.
+fn in_dependency_order(project: &Project) -> Vec<&str> {
+    let (mut order, mut seen) = (Vec::new(), BTreeSet::new());
+    let mut stack: Vec<_> = project.workspaces.keys().rev().map(|it| (it, false)).collect();
+    while let Some((folder, is_ready)) = stack.pop() {
+        if is_ready {
+            order.push(&**folder);
+        } else if seen.insert(folder) {
+            stack.push((folder, true));
+            let node = project.graph.nodes.get(&NodeId::Workspace(folder.clone()));
+            for edge in node.into_iter().flat_map(|it| &it.edges).rev() {
+                if let Some(NodeId::Workspace(member)) = &edge.target {
+                    stack.push((member, false));
+                }
+            }
+        }
+    }
+    order
+}
+
+#[cfg(test)]
+mod tests {
+    use model::Gate;
+    use npm_graph::{Edge, EdgeKind, Format, Node, NodeId, Project, Workspace};
+
+    use super::{Command, commands_for};
+
+    /// Each member depends on the next, and the last on the first.
+    fn ring(members: usize, root_script: Option<&str>, member_script: &str) -> Project {
+        let (overrides, graph, workspaces) = Default::default();
+        let (lockfile, format) = ("package-lock.json", Format::Npm(3));
+        let mut project =
+            Project { lockfile, format, pinned_manager: None, workspaces, overrides, graph };
+        let with = |script: Option<&str>| Workspace {
+            scripts: script.iter().map(|it| ("test".to_owned(), (*it).to_owned())).collect(),
+            ..Workspace::default()
+        };
+        project.workspaces.insert("".into(), with(root_script));
+        let folder = |number: usize| format!("{:04}", number % members);
+        for number in 0..members {
+            let target = Some(NodeId::Workspace(folder(number + 1).into()));
+            let edge =
+                Edge { name: "next".parse().unwrap(), kind: EdgeKind::Prod, spec: None, target };
+            let node = Node { edges: vec![edge], ..Node::default() };
+            project.graph.nodes.insert(NodeId::Workspace(folder(number).into()), node);
+            project.workspaces.insert(folder(number).into(), with(Some(member_script)));
+        }
+        project
+    }
+
+    #[test]
+    fn thousands_of_members_run_after_their_dependencies() {
+        let commands = commands_for(Gate::Test, &ring(2000, None, "jest"));
+        let expected = (0..2000).rev().map(|it| format!("(cd './{it:04}' && npm run test)"));
+        assert!(commands.into_iter().eq(expected.map(|it| (Command::Shell(it), false))));
+    }
+
+    #[test]
+    fn a_script_that_can_check_nothing_is_known_by_its_text() {
+        for (root, member, is_empty) in [
+            ("echo 'no tests yet' && exit 0", "", true),
+            ("echo testing; node test.js", "", false),
+            ("npm run test --workspaces --if-present", "", true),
+            ("npm run test --workspaces --if-present", "jest", false),
+            ("mocha --recursive", "", false),
+            ("mocha --recursive test", "", false),
+        ] {
+            let commands = commands_for(Gate::Test, &ring(2, Some(root), member));
+            assert_eq!(commands, [(Command::Script("test"), is_empty)], "{root}");
+        }
+    }
 }

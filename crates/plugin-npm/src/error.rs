@@ -96,9 +96,11 @@ impl From<Loop> for Error {
             Loop::Io(error) => error.into(),
             Loop::Malformed { file, problem } => Self::Malformed { file, problem },
             Loop::UnknownName(name) => Self::UnknownName(name),
-            Loop::Undelivered { run, patch, source } => {
-                Self::Undelivered { run, patch, source: Box::new((*source).into()) }
-            }
+            Loop::Undelivered { run, patch, source } => Self::Undelivered {
+                run: Box::new(run.run),
+                patch,
+                source: Box::new((*source).into()),
+            },
             // This plugin is the only one that its own entry points register.
             Loop::Plugin(fault) => {
                 fault.downcast().unwrap_or_else(|| io::Error::other("another plugin failed").into())
@@ -116,7 +118,9 @@ impl From<Error> for Loop {
             Error::Tools(Tools::Project { source: ReadError::NoLockfile { .. }, .. }) => {
                 FaultKind::NoProject
             }
-            Error::Tools(Tools::Project { .. }) | Error::Malformed { .. } => FaultKind::BadProject,
+            Error::Tools(Tools::Project { .. } | Tools::Rush) | Error::Malformed { .. } => {
+                FaultKind::BadProject
+            }
             Error::Tools(Tools::NeedsProjectHooks(_)) => FaultKind::NeedsHooks,
             _ => FaultKind::Surroundings,
         };

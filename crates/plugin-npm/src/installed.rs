@@ -3,17 +3,28 @@
 use std::collections::BTreeSet;
 
 use model::PackageId;
-use npm_graph::{NodeId, Project};
+use npm_graph::{NodeId, Project, Sealed};
 use npm_tools::InstalledCopy;
 
 /// Each of `copies` that `project` does not lock, with the release whose tarball brought it.
 pub(crate) fn unlisted(
     project: &Project,
+    sealed: &[Sealed],
     copies: &BTreeSet<InstalledCopy>,
 ) -> Vec<(PackageId, PackageId)> {
     let locked = project.graph.packages();
-    let unlisted =
-        copies.iter().filter(|it| !locked.contains(&it.package) && !is_no_release(project, it));
+    // A bundled release may be locked as well, for some other dependent.
+    let is_bundled = |copy: &InstalledCopy| {
+        sealed.iter().any(|it| match it {
+            Sealed::Bundle(holder, names) => {
+                copy.above.first() == Some(holder)
+                    && (names.is_empty() || names.contains(&copy.package.name))
+            }
+            Sealed::Shrinkwrap(_) => false,
+        })
+    };
+    let unlisted = copies.iter().filter(|it| !locked.contains(&it.package) || is_bundled(it));
+    let unlisted = unlisted.filter(|it| !is_no_release(project, it));
     let with_holder = unlisted.map(|InstalledCopy { package, above, .. }| {
         let is_locked = |it: &&PackageId| project.graph.nodes.contains_key(&registry(it));
         // With no package above it, the tarball of a locked release holds another version.
@@ -29,8 +40,10 @@ fn is_no_release(project: &Project, copy: &InstalledCopy) -> bool {
     let name = &copy.package.name;
     let is_it = |id: &NodeId| match id {
         NodeId::Foreign { name: foreign, .. } => foreign == name,
+        // A workspace is linked or injected, and never lies inside a release.
         NodeId::Workspace(folder) => {
-            project.workspaces.get(folder).and_then(|it| it.name.as_deref()) == Some(name.as_str())
+            let own = project.workspaces.get(folder).and_then(|it| it.name.as_deref());
+            own == Some(name.as_str()) && copy.above.is_empty()
         }
         NodeId::Registry(_) | NodeId::Bundled { .. } => false,
     };

@@ -35,16 +35,16 @@ mod sources;
 mod subgraph;
 mod toolbox;
 
-pub use adapter::{LocalSut, build_local_sut, plugin};
-pub use builder::Builder;
+pub use adapter::{LocalSut, plugin};
+pub use builder::{Builder, build_local_sut};
 pub use error::Error;
-pub use mender::{FixRequest, Mender, Selection};
+pub use mender::{FixRequest, Fixed, Mender, Selection};
 pub use model::Gate;
 pub use npm_planner::{Missing, Plan};
 pub use npm_tools::LockError;
 pub use remediation::{
-    Activity, Cleaned, Config as SutConfig, Delivery, Fixed, Permission, Policy, RepairConfig,
-    Trial, Verdict,
+    Activity, Cleaned, Config as SutConfig, Delivery, Permission, Policy, RepairConfig, Trial,
+    Verdict,
 };
 pub use repair::{Api as ModelApi, EmbeddingModel, Endpoint};
 pub use slots::{Attempt, GateRunner, Locking, Planner, Planning, Transform};

@@ -11,7 +11,7 @@ use url::Url;
 use vocab::RunId;
 
 use crate::project::manager_name;
-use crate::{Activity, Cleaned, Delivery, Error, Fixed, HitlInterrupt, ResumeInput};
+use crate::{Activity, Cleaned, Delivery, Error, HitlInterrupt, ResumeInput};
 
 /// Scans and fixes JavaScript projects, and keeps their runs. Get one from a [`Builder`](crate::Builder).
 ///
@@ -49,6 +49,24 @@ pub struct FixRequest {
     pub reuse: bool,
 }
 
+/// What came of a [`FixRequest`].
+#[derive(Debug, Clone)]
+pub enum Fixed {
+    /// No finding was targeted, so no run was started.
+    Nothing(Box<report::Scan>),
+    /// A run came to rest, and what passed was delivered.
+    Run(Box<report::Run>),
+}
+
+impl Fixed {
+    fn of(fixed: remediation::Fixed) -> Self {
+        match fixed {
+            remediation::Fixed::Nothing(scan) => Self::Nothing(scan),
+            remediation::Fixed::Run(report) => Self::Run(Box::new(report.run)),
+        }
+    }
+}
+
 impl FixRequest {
     /// Every finding of the project that `folder` is in, delivered to its working tree.
     pub fn new(folder: impl Into<PathBuf>) -> Self {
@@ -56,16 +74,17 @@ impl FixRequest {
         Self { folder: folder.into(), selection, dry_run: false, delivery, reuse: false }
     }
 
-    fn general(&self) -> remediation::FixRequest {
+    fn to_remediation(&self) -> remediation::FixRequest {
         let mut request = remediation::FixRequest::new(&self.folder);
-        (request.selection, request.delivery) = (self.selection.general(), self.delivery.clone());
+        (request.selection, request.delivery) =
+            (self.selection.to_remediation(), self.delivery.clone());
         (request.dry_run, request.reuse) = (self.dry_run, self.reuse);
         request
     }
 }
 
 impl Selection {
-    fn general(&self) -> remediation::Selection {
+    fn to_remediation(&self) -> remediation::Selection {
         let mut selection = remediation::Selection::default();
         (selection.manager, selection.only) = (self.manager.map(manager_name), self.only.clone());
         (selection.min_severity, selection.omit_dev) = (self.min_severity, self.omit_dev);
@@ -75,24 +94,23 @@ impl Selection {
 
 /// Declares methods that call the [`Remediator`]'s of the same name.
 macro_rules! forward {
-    ($($name:ident($($arg:ident: $type:ty),*) -> $output:ty;)*) => {$(
+    ($($name:ident($($arg:ident: $type:ty),*) -> $output:ty $(, in $field:ident)?;)*) => {$(
         #[doc = concat!("See [`Remediator::", stringify!($name), "`].")]
         pub async fn $name(&self, $($arg: $type),*) -> Result<$output, Error> {
-            Ok(self.0.$name($($arg),*).await?)
+            Ok(self.0.$name($($arg),*).await? $(.$field)?)
         }
     )*};
 }
 
 impl Mender {
     forward! {
-        resume(run: RunId) -> report::Run;
-        answer(run: RunId, input: ResumeInput) -> report::Run;
+        resume(run: RunId) -> report::Run, in run;
+        answer(run: RunId, input: ResumeInput) -> report::Run, in run;
         resolve(prefix: &str) -> RunId;
         runs() -> Vec<report::Listing>;
         latest_run(folder: &Path) -> Option<RunId>;
-        show(run: RunId) -> report::Run;
-        show_job(job: &str) -> Option<report::Run>;
-        fetch(run: RunId) -> report::Run;
+        show(run: RunId) -> report::Run, in run;
+        fetch(run: RunId) -> report::Run, in run;
         verify(run: RunId) -> Vec<report::RunState>;
         interrupt(run: RunId) -> Option<HitlInterrupt>;
         job_of(run: RunId) -> Option<String>;
@@ -100,9 +118,14 @@ impl Mender {
         clean(age: Duration) -> Cleaned;
     }
 
+    /// See [`Remediator::show_job`].
+    pub async fn show_job(&self, job: &str) -> Result<Option<report::Run>, Error> {
+        Ok(self.0.show_job(job).await?.map(|report| report.run))
+    }
+
     /// See [`Remediator::fix`].
     pub async fn fix(&self, request: &FixRequest) -> Result<Fixed, Error> {
-        Ok(self.0.fix(&request.general()).await?)
+        Ok(Fixed::of(self.0.fix(&request.to_remediation()).await?))
     }
 
     /// Like [`fix`](Self::fix), but the run is always new, gets this id and belongs to `job`.
@@ -112,19 +135,19 @@ impl Mender {
         job: &str,
         run: RunId,
     ) -> Result<Fixed, Error> {
-        let mut request = request.general();
+        let mut request = request.to_remediation();
         request.job = Some((job.to_owned(), run));
-        Ok(self.0.fix(&request).await?)
+        Ok(Fixed::of(self.0.fix(&request).await?))
     }
 
     /// See [`Remediator::prune`].
     pub async fn prune(&self, request: &FixRequest) -> Result<Option<report::Run>, Error> {
-        Ok(self.0.prune(&request.general()).await?)
+        Ok(self.0.prune(&request.to_remediation()).await?.map(|report| report.run))
     }
 
     /// The findings of the project that `folder` is in. A lockfile alone is enough.
     pub async fn scan(&self, folder: &Path, selection: &Selection) -> Result<report::Scan, Error> {
-        Ok(self.0.scan(folder, &selection.general()).await?.scan().clone())
+        Ok(self.0.scan(folder, &selection.to_remediation()).await?.scan().clone())
     }
 
     /// See [`Remediator::why`].

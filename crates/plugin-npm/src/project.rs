@@ -32,7 +32,7 @@ const LOCKED_SETTINGS: [&str; 2] = [".yarnrc.yml", "pnpm-workspace.yaml"];
 pub(crate) struct NpmProject {
     pub(crate) project: Project,
     unlocked: Vec<Unchecked>,
-    sealed: Vec<Sealed>,
+    pub(crate) sealed: Vec<Sealed>,
     /// For a scan: each member's own lockfile, where pnpm keeps them apart.
     parts: Vec<Part>,
 }
@@ -65,6 +65,33 @@ impl NpmProject {
             }
         }
         Ok(Self { project, unlocked, sealed, parts })
+    }
+
+    /// What the lockfile does not show below the releases that are `wanted`.
+    pub(crate) fn unseen_in(&self, wanted: impl Fn(&PackageId) -> bool) -> Vec<Unchecked> {
+        let entries = self.sealed.iter().flat_map(|sealed| {
+            let (holder, names, fact) = match sealed {
+                Sealed::Bundle(holder, names) if names.is_empty() => {
+                    (holder, vec![&holder.name], "bundles dependencies, which the lockfile omits")
+                }
+                Sealed::Bundle(holder, names) => (
+                    holder,
+                    names.iter().collect(),
+                    "bundles it, and the lockfile omits its version",
+                ),
+                Sealed::Shrinkwrap(holder) => (
+                    holder,
+                    vec![&holder.name],
+                    "ships a shrinkwrap, which outranks the lockfile below it",
+                ),
+            };
+            let is_wanted = wanted(holder);
+            names
+                .into_iter()
+                .filter(move |_| is_wanted)
+                .map(move |name| Unchecked::new(name.clone(), format!("{holder} {fact}")))
+        });
+        entries.collect()
     }
 }
 
@@ -152,27 +179,7 @@ impl remediation::Project for NpmProject {
     }
 
     fn unseen(&self) -> Vec<Unchecked> {
-        let entries = self.sealed.iter().flat_map(|sealed| {
-            let (holder, names, fact) = match sealed {
-                Sealed::Bundle(holder, names) if names.is_empty() => {
-                    (holder, vec![&holder.name], "bundles dependencies, which the lockfile omits")
-                }
-                Sealed::Bundle(holder, names) => (
-                    holder,
-                    names.iter().collect(),
-                    "bundles it, and the lockfile omits its version",
-                ),
-                Sealed::Shrinkwrap(holder) => (
-                    holder,
-                    vec![&holder.name],
-                    "ships a shrinkwrap, which outranks the lockfile below it",
-                ),
-            };
-            names
-                .into_iter()
-                .map(move |name| Unchecked::new(name.clone(), format!("{holder} {fact}")))
-        });
-        entries.collect()
+        self.unseen_in(|_| true)
     }
 
     fn successors<'a>(&'a self, before: &'a Self) -> Vec<(&'a PackageId, &'a PackageId)> {
@@ -182,6 +189,25 @@ impl remediation::Project for NpmProject {
     fn shape_snapshot<'a>(&self, capture: Capture<'a>) -> Capture<'a> {
         let capture = capture.leave_out_installs("node_modules", "package.json");
         capture.leave_out(paths(INSTALLED)).include(paths(SETTINGS))
+    }
+
+    fn is_rival_root(&self, path: &Path, bytes: &[u8]) -> bool {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let has_members = || String::from_utf8_lossy(bytes).contains("\"workspaces\"");
+        // Yarn would read one that has the name of the settings that lockmend gives it.
+        name.to_lowercase().starts_with(".lockmend")
+            || name == "pnpm-workspace.yaml"
+            || Manager::of_lockfile(&name).is_some()
+            || (name == "package.json" && has_members())
+    }
+
+    fn is_used_from_above(&self, path: &Path) -> bool {
+        const CODE: [&str; 6] = ["js", "cjs", "mjs", "ts", "cts", "mts"];
+        const WITH_PLUGINS: [&str; 4] = [".babelrc", ".eslintrc", ".postcssrc", ".prettierrc"];
+        // These need the packages of their own folder, which the copy lacks.
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        !path.extension().is_some_and(|it| CODE.iter().any(|code| it == *code))
+            && !WITH_PLUGINS.iter().any(|it| name.starts_with(it))
     }
 
     fn scrub(&self, path: &Path, bytes: &[u8]) -> Option<Vec<u8>> {

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use model::{FindingKey, Gate};
 use npm_graph::{Blueprint, Override};
-use npm_planner::{Missing, Plan, RuledOut, World};
+use npm_planner::{Limits, Missing, Plan, RuledOut, World};
 use npm_tools::{LockError, Locker};
 
 use crate::subgraph::Subgraph;
@@ -41,12 +41,14 @@ pub struct Planning<'a> {
     pub targets: &'a BTreeSet<FindingKey>,
     /// What earlier attempts learned.
     pub ruled_out: &'a RuledOut,
+    /// What the project's own tools rule out.
+    pub limits: &'a Limits,
 }
 
 impl Planning<'_> {
     /// Plans as lockmend does.
     pub fn carry_out(self) -> Result<Plan, Missing> {
-        npm_planner::plan(self.world, self.targets, self.ruled_out)
+        npm_planner::plan_within(self.world, self.targets, self.ruled_out, self.limits)
     }
 }
 

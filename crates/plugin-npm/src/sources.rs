@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use model::Gate;
 use npm_graph::Project;
 use remediation::CheckSettings;
 use repair::Source;
@@ -19,8 +18,7 @@ pub(crate) fn sources(
     project: &Project,
     checks: &CheckSettings,
 ) -> Vec<Source> {
-    let settings =
-        [Gate::Build, Gate::Typecheck, Gate::Test].into_iter().filter_map(|it| checks.command(it));
+    let settings = checks.commands();
     let scripts = project.workspaces.iter().flat_map(|(folder, workspace)| {
         let scripts = workspace.scripts.iter().filter(|(name, _)| !is_launcher(name));
         scripts.map(move |(_, command)| (Path::new(&**folder), command.as_str()))

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
-use model::{Ecosystem, Finding, FindingKey, Move, PackageId};
+use model::{Ecosystem, Finding, FindingKey, Move, PackageId, Runtime};
 use npm_graph::Format;
 use remediation::{
     Check, CheckSettings, Download, Files, ManagerName, Plan, Plugin, Ran, Refusal, RuledOut,
@@ -45,7 +45,7 @@ impl remediation::Fix for Fix {
     }
 }
 
-fn planners_own(fixes: &[Fix]) -> Vec<npm_planner::Fix> {
+fn inner_fixes(fixes: &[Fix]) -> Vec<npm_planner::Fix> {
     fixes.iter().map(|fix| fix.0.clone()).collect()
 }
 
@@ -54,6 +54,17 @@ impl Plugin for Subgraph {
     const NAME: &'static str = "npm_vulnerabilities";
     const ECOSYSTEM: Ecosystem = Ecosystem::NPM;
     const MANAGERS: &'static [&'static str] = &["npm", "pnpm", "yarn", "bun"];
+    const LOCKFILES: &'static [&'static str] = &[
+        "npm-shrinkwrap.json",
+        "package-lock.json",
+        "pnpm-lock.yaml",
+        "yarn.lock",
+        "bun.lock",
+        "bun.lockb",
+    ];
+    const INSTALL_FOLDERS: &'static [&'static str] = &["node_modules", "bower_components", ".yarn"];
+    const CACHE_FOLDERS: &'static [&'static str] =
+        &["managers-v1", "packages-v1", "packuments-v1", "probes-v1"];
     type Project = NpmProject;
     type Fix = Fix;
     type Tools = Tools;
@@ -84,7 +95,7 @@ impl Plugin for Subgraph {
         nodes::transform::run(Toolbox::of(session)?, self.0.transform.as_deref(), job).await
     }
 
-    async fn check(&self, session: &Session<Self>, check: Check<'_>) -> Result<Option<Ran>, Error> {
+    async fn check(&self, session: &Session<Self>, check: Check<'_>) -> Result<Vec<Ran>, Error> {
         nodes::gate::check(Toolbox::of(session)?, check).await
     }
 
@@ -94,7 +105,14 @@ impl Plugin for Subgraph {
         copy: &Path,
         project: &NpmProject,
     ) -> Result<Option<Download>, Error> {
-        nodes::gate::download(Toolbox::of(session)?, copy, &project.project).await.map(Some)
+        nodes::gate::download(Toolbox::of(session)?, copy, project).await.map(Some)
+    }
+
+    async fn runtime(&self, session: &Session<Self>) -> Result<Option<Runtime>, Error> {
+        let node = Toolbox::of(session)?.node().await?;
+        // Most projects only name a floor, which is not worth a word once it is met.
+        let pin = node.pin().filter(|pin| node.is_chosen() || !pin.range.admits(node.version()));
+        Ok(pin.map(|pin| Runtime::new("Node", node.version(), pin.source, &pin.range)))
     }
 
     async fn judge(&self, attempt: remediation::Attempt<'_, Self>) -> Result<Verdict, Error> {

@@ -23,6 +23,7 @@ pub(crate) fn host(config: &SutConfig) -> Host {
     host.grants.network = config.policy.allows(Permission::Network);
     host.grants.project_hooks = config.policy.allows(Permission::ProjectHooks);
     host.grants.env.clone_from(&config.policy.pass_env);
+    host.grants.outside_hosts = config.policy.allowed_hosts.iter().any(|it| !it.is_loopback());
     host.time_limit = config.policy.step_time_limit;
     host
 }
@@ -54,6 +55,7 @@ impl<'a> Toolbox<'a> {
         let tools = session.tools(|| {
             let mut host = host(session.config());
             host.sandbox = session.sandbox().clone();
+            host.depth = session.depth();
             host.hidden = vec![session.config().state_dir.clone(), session.root().to_owned()];
             let config = Config::read(&host, session.root(), project.format)?;
             let (catalog, node, registry, manager) = Default::default();
@@ -68,13 +70,13 @@ impl<'a> Toolbox<'a> {
         question: impl Fn(World<'_>) -> Result<T, Missing>,
     ) -> Result<T, Error> {
         let Self { session, project, tools } = self;
-        let node = tools.node.get_or_try_init(|| Node::find(&tools.host)).await?;
+        let node = self.node().await?.version_to_support();
         let rules = &session.config().policy;
         let policy = &npm_planner::Policy {
             allow_major: rules.allows(Permission::Major),
             now: session.date(),
             min_release_age: rules.min_release_age.try_into().unwrap_or(jiff::SignedDuration::MAX),
-            node: Some(node.version().clone()),
+            node: Some(node),
         };
         let mut catalog = tools.catalog.lock().await;
         loop {
@@ -93,6 +95,13 @@ impl<'a> Toolbox<'a> {
             packuments?;
             advisories?;
         }
+    }
+
+    /// The Node that the checks run on.
+    pub(crate) async fn node(self) -> Result<&'a Node, Error> {
+        let Tools { host, node, manager, .. } = self.tools;
+        let found = node.get_or_try_init(|| Node::for_project(host, self.session.root())).await?;
+        Ok(manager.get().map_or(found, PackageManager::node))
     }
 
     pub(crate) async fn registry(self) -> Result<&'a Registry, Error> {

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 
 use advisories::Source;
 use jiff::Timestamp;
+use sandbox::Network;
 use url::Url;
 use vocab::{CassetteId, Digest, Secret};
 use worktree::Git;
 
-use crate::{Policy, RepairConfig};
+use crate::{Permission, Policy, RepairConfig};
 
 /// Plain data: start from [`Config::new`] and set fields. Text parses into each field's type.
 ///
@@ -90,6 +91,11 @@ impl Config {
         network.https_proxy = variable("HTTPS_PROXY").map(Secret::new);
         network.no_proxy = variable("NO_PROXY").cloned();
         network
+    }
+
+    pub(crate) fn network_for_checks(&self) -> Network {
+        let is_online = self.policy.allows(Permission::Network) && !self.offline;
+        if is_online { Network::On } else { Network::Off }
     }
 
     pub(crate) fn now(&self) -> Timestamp {

@@ -1,9 +1,35 @@
 //! `.env` and its relatives. A stored snapshot holds them empty, and a run reads them live.
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use vocab::Secret;
-use worktree::Snapshot;
+use worktree::{RelativePath, Snapshot};
+
+const EXAMPLES: [&str; 10] = [
+    ".env.example",
+    ".env.sample",
+    ".env.template",
+    ".env.dist",
+    ".env.local.example",
+    ".env-example",
+    ".example.env",
+    "env.example",
+    "example.env",
+    "sample.env",
+];
+
+/// In each folder of `inputs` that has no `.env`, the example of one.
+pub(crate) fn examples(snapshot: &Snapshot, inputs: &[RelativePath]) -> Vec<PathBuf> {
+    let folders: BTreeSet<_> = inputs.iter().filter_map(|it| it.as_path().parent()).collect();
+    let example = |folder: &Path| {
+        // A link counts as a `.env`, so that nothing is written through it.
+        let is_lacking = !snapshot.list(folder).iter().any(|name| *name == ".env");
+        let mut paths = EXAMPLES.iter().map(|name| folder.join(name));
+        paths.find(|path| is_lacking && snapshot.read(path).is_some())
+    };
+    folders.into_iter().filter_map(example).collect()
+}
 
 /// Whether `path` is `.env`, `.env.local`, `prod.env`, `.envrc` or the like, in any folder.
 pub(crate) fn is_dotenv(path: &Path) -> bool {
@@ -18,7 +44,9 @@ pub(crate) fn is_dotenv(path: &Path) -> bool {
 
 /// The values in those files that a log must not show.
 pub(crate) fn secrets(snapshot: &Snapshot) -> Vec<Secret> {
-    let files = snapshot.paths().filter(|path| is_dotenv(path.as_path()));
+    // An example is meant to be seen, and masking its hosts would hide why a check failed.
+    let is_example = |path: &Path| EXAMPLES.iter().any(|name| path.ends_with(name));
+    let files = snapshot.paths().filter(|it| is_dotenv(it.as_path()) && !is_example(it.as_path()));
     let texts = files.filter_map(|path| snapshot.read(path)).map(String::from_utf8_lossy);
     texts
         .flat_map(|text| text.lines().filter_map(secret_in).map(Secret::new).collect::<Vec<_>>())
@@ -37,7 +65,7 @@ fn secret_in(line: &str) -> Option<&str> {
     let quoted =
         ['"', '\'', '`'].into_iter().find_map(|it| value.strip_prefix(it)?.split(it).next());
     let value = quoted.or_else(|| value.split(" #").next())?.trim();
-    let is_word = value.chars().all(|c| c.is_ascii_lowercase());
+    let is_word = value.chars().all(|c| c.is_ascii_lowercase()) || value == "127.0.0.1";
     let is_named_secret = SIGNS.iter().any(|sign| name.to_ascii_lowercase().contains(sign));
     (value.len() >= SHORTEST && (is_named_secret || !is_word)).then_some(value)
 }

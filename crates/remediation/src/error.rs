@@ -49,7 +49,7 @@ pub enum Error {
     #[error("the patch was not delivered, and is kept as {}", patch.display())]
     Undelivered {
         /// The run.
-        run: Box<report::Run>,
+        run: Box<report::Report>,
         /// Its patch, in the run folder.
         patch: PathBuf,
         /// What stood in the way.

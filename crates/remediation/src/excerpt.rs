@@ -1,5 +1,6 @@
 //! Picks the lines of a log that a reviewer needs.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -10,7 +11,7 @@ const TAIL_LINES: usize = 15;
 const LEAD_IN_LINES: usize = 3;
 const MAX_LINE_CHARS: usize = 200;
 
-fn pattern(source: &str) -> Regex {
+pub(crate) fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the pattern is a constant")
 }
 
@@ -21,9 +22,13 @@ static TROUBLE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"\b(not ok|FAIL)\b|[✖✘×●]|\w*Error(:| \[)|\berror\b( TS\d+)?:|ERR[_!]|\d+ failing")
 });
 
+pub(crate) fn without_colour(log: &str) -> Cow<'_, str> {
+    COLOUR.replace_all(log, "")
+}
+
 /// The lines from the first sign of trouble, and the last lines, redacted and without colour.
 pub(crate) fn excerpt(log: &str) -> String {
-    let log = COLOUR.replace_all(log, "");
+    let log = without_colour(log);
     let log = redact(&log);
     let mut lines: Vec<&str> = log.lines().filter(|line| !line.trim().is_empty()).collect();
     // The first frame says where it was thrown. Those after it are mostly the test runner's.

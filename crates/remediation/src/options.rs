@@ -10,7 +10,7 @@ use workflow::Approval;
 
 use crate::repairing::RepairOptions;
 use crate::settings::SettingsFiles;
-use crate::{ManagerName, Permission, Policy, Selection};
+use crate::{ManagerName, Policy, Selection, Unchecked};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Options {
@@ -22,6 +22,15 @@ pub(crate) struct Options {
     /// What brings the installed packages up to date after a delivery.
     pub(crate) install_command: String,
     pub(crate) snapshot: Digest,
+    /// The blob of the repository's files outside the project that it uses.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) surroundings: Option<Digest>,
+    /// The other projects that deliver to the same branch, by their folders in the repository.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) siblings: Vec<PathBuf>,
+    /// The projects below this one that were not asked for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) left_out: Vec<Unchecked>,
     pub(crate) settings: SettingsFiles,
     pub(crate) advisories: Source,
     pub(crate) offline: bool,
@@ -69,9 +78,7 @@ impl Options {
     ) -> (Policy, Timestamp) {
         let (mut policy, mut date) = (self.policy.clone(), self.date);
         for approval in approvals {
-            let granted =
-                approval.permissions.iter().filter_map(|id| id.as_str().parse::<Permission>().ok());
-            policy.allow.extend(granted);
+            policy.add(approval);
             date = approval.date;
         }
         (policy, date)

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
-use model::{Ecosystem, FindingKey, Move, Obstacle, PackageId};
+use model::{Ecosystem, FindingKey, Move, Obstacle, PackageId, Runtime};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use worktree::Snapshot;
@@ -26,6 +26,12 @@ pub trait Plugin: Sized + Send + Sync + 'static {
     const ECOSYSTEM: Ecosystem;
     /// The words that `--manager` takes for it.
     const MANAGERS: &'static [&'static str];
+    /// The names of the files by which its projects are found below a folder.
+    const LOCKFILES: &'static [&'static str] = &[];
+    /// The names of the folders that hold installed packages, and so no project or test report.
+    const INSTALL_FOLDERS: &'static [&'static str] = &[];
+    /// Its folders in the cache, whose old entries `clean` may remove.
+    const CACHE_FOLDERS: &'static [&'static str] = &[];
 
     /// A project, as it was read.
     type Project: Project;
@@ -62,12 +68,12 @@ pub trait Plugin: Sized + Send + Sync + 'static {
         job: Writing<'_, Self>,
     ) -> Result<Result<Written<Self::Project>, Refusal>, Self::Error>;
 
-    /// Runs one of the project's checks, or returns `None` if the project has no such check.
+    /// Runs each command of one of the project's checks. There is none if it has no such check.
     async fn check(
         &self,
         session: &Session<Self>,
         check: Check<'_>,
-    ) -> Result<Option<Ran>, Self::Error>;
+    ) -> Result<Vec<Ran>, Self::Error>;
 
     /// Fetches what `project` locks into `copy`, before any check, and runs none of it.
     async fn download(
@@ -76,6 +82,11 @@ pub trait Plugin: Sized + Send + Sync + 'static {
         _copy: &Path,
         _project: &Self::Project,
     ) -> Result<Option<Download>, Self::Error> {
+        Ok(None)
+    }
+
+    /// What the checks run on, if the project asks for a version of that.
+    async fn runtime(&self, _session: &Session<Self>) -> Result<Option<Runtime>, Self::Error> {
         Ok(None)
     }
 

@@ -5,8 +5,13 @@ use std::num::NonZeroU32;
 use std::str::FromStr;
 use std::time::Duration;
 
+use sandbox::Address;
 use serde::{Deserialize, Serialize};
 use vocab::{InvalidValue, ReasonId};
+use workflow::{Approval, ResumeInput};
+
+const HOST: &str = "host";
+const VARIABLE: &str = "variable";
 
 /// Something that a run does only when a person allows it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -15,7 +20,7 @@ use vocab::{InvalidValue, ReasonId};
 pub enum Permission {
     /// Breaking bumps and overrides, each kept only if the gates pass.
     Major,
-    /// Going on although a check fails on the untouched project.
+    /// Going on although checks fail on the untouched project, if they are no worse with the fix.
     FailingBaseline,
     /// The network, for install scripts and the project's checks.
     Network,
@@ -82,12 +87,36 @@ pub struct Policy {
     /// Whether the project is a clone, whose settings may read only the variables in `pass_env`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_clone: bool,
+    /// Whether a check that fails on the untouched project too is compared with it, test by test.
+    /// A fix then passes if it is no worse, and the build or some test passed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub compare_baseline: bool,
+    /// The addresses that project code can reach without [`Permission::Network`].
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub allowed_hosts: BTreeSet<Address>,
 }
 
 impl Policy {
     /// Whether it has `permission`.
     pub fn allows(&self, permission: Permission) -> bool {
         self.allow.contains(&permission)
+    }
+
+    /// `approval`, granting this policy's permissions, hosts and variables as well.
+    pub fn grant(&self, approval: ResumeInput) -> ResumeInput {
+        let hosts = self.allowed_hosts.iter().map(|host| (HOST, host.to_string()));
+        let named = hosts.chain(self.pass_env.iter().map(|name| (VARIABLE, name.clone())));
+        let approval = self.allow.iter().fold(approval, |input, &it| input.allow(it.into()));
+        named.fold(approval, |input, (kind, name)| input.allow_for(ReasonId::literal(kind), name))
+    }
+
+    /// Adds what was [granted](Self::grant).
+    pub(crate) fn add(&mut self, approval: &Approval) {
+        let named = |kind| approval.permitted.get(&ReasonId::literal(kind)).into_iter().flatten();
+        let permissions = approval.permissions.iter().map(|id| id.as_str().parse::<Permission>());
+        self.allow.extend(permissions.flatten());
+        self.allowed_hosts.extend(named(HOST).flat_map(|host| host.parse::<Address>()));
+        self.pass_env.extend(named(VARIABLE).cloned());
     }
 }
 
@@ -101,6 +130,8 @@ impl Default for Policy {
             sandbox: true,
             pass_env: Vec::new(),
             is_clone: false,
+            compare_baseline: false,
+            allowed_hosts: BTreeSet::new(),
         }
     }
 }

@@ -113,6 +113,17 @@ pub trait Project: Send + Sync + 'static {
         capture
     }
 
+    /// Whether a copy must lack this file of a folder above the project, since the package manager
+    /// would take that folder for the project's root.
+    fn is_rival_root(&self, _path: &Path, _bytes: &[u8]) -> bool {
+        false
+    }
+
+    /// Whether a copy gets this file of a folder above the project even if nothing names it.
+    fn is_used_from_above(&self, _path: &Path) -> bool {
+        true
+    }
+
     /// The bytes of the file at `path` without its credentials, if it holds any.
     fn scrub(&self, _path: &Path, _bytes: &[u8]) -> Option<Vec<u8>> {
         None
@@ -169,22 +180,65 @@ pub(crate) fn capture(
     project: &dyn Project,
     delivery: &Delivery,
 ) -> Result<Snapshot, Error> {
-    let own_folders = [&config.state_dir, &config.cache_dir].into_iter().filter_map(|folder| {
-        RelativePath::new(fs_err::canonicalize(folder).ok()?.strip_prefix(root).ok()?).ok()
-    });
     let git = config.git();
     // A branch is checked with the `.env` of its commit, which git stores anyway.
     let is_committed = matches!(delivery, Delivery::Branch(_));
-    let capture = Capture::new(&git).leave_out(own_folders).include(project.inputs()).filter(
-        |path, bytes| {
+    let capture = Capture::new(&git)
+        .leave_out(own_folders(config, root))
+        .include(project.inputs())
+        .filter(|path, bytes| {
             let is_withheld = !is_committed && dotenv::is_dotenv(path);
             if is_withheld { Some(Vec::new()) } else { project.scrub(path, bytes) }
-        },
-    );
+        });
     let capture = project.shape_snapshot(capture);
     let snapshot = capture.take(root)?;
     snapshot.check_inside(&project.inputs())?;
     let Delivery::Branch(name) = delivery else { return Ok(snapshot) };
     Branch::new(&git, root, name).check(&snapshot, &project.inputs())?;
     Ok(capture.without_uncommitted(root, &snapshot)?)
+}
+
+/// Those files of the project in `root` that are `wanted`, as they are.
+pub(crate) fn capture_only(
+    config: &Config,
+    root: &Path,
+    project: &dyn Project,
+    wanted: impl Fn(&Path) -> bool,
+) -> Result<Snapshot, Error> {
+    let git = config.git();
+    let capture = project.shape_snapshot(Capture::new(&git).leave_out(own_folders(config, root)));
+    Ok(capture.take_only(root, wanted)?)
+}
+
+/// The files of its repository that the project in `snapshot` uses, unless it is at the top.
+pub(crate) fn capture_surroundings(
+    config: &Config,
+    root: &Path,
+    project: &dyn Project,
+    snapshot: &Snapshot,
+    delivery: &Delivery,
+) -> Result<Option<Snapshot>, Error> {
+    let top =
+        snapshot.folder_in_repository().and_then(|it| root.ancestors().nth(it.iter().count()));
+    // A home folder that is kept in git is no part of the projects in it.
+    let home = config.environment.get("HOME").and_then(|home| fs_err::canonicalize(home).ok());
+    let Some(top) = top.filter(|top| home.is_none_or(|home| !home.starts_with(top))) else {
+        return Ok(None);
+    };
+    let git = config.git();
+    let capture = Capture::new(&git).leave_out(own_folders(config, top)).filter(|path, bytes| {
+        if dotenv::is_dotenv(path) { Some(Vec::new()) } else { project.scrub(path, bytes) }
+    });
+    let is_committed = matches!(delivery, Delivery::Branch(_));
+    let is_rival = |path: &Path, bytes: &[u8]| project.is_rival_root(path, bytes);
+    let is_implied = |path: &Path| project.is_used_from_above(path);
+    let capture = project.shape_snapshot(capture);
+    Ok(Some(capture.take_surroundings(top, snapshot, is_committed, is_implied, is_rival)?))
+}
+
+/// The state and cache folders, where they are inside `root`.
+fn own_folders(config: &Config, root: &Path) -> impl Iterator<Item = RelativePath> {
+    [&config.state_dir, &config.cache_dir].into_iter().filter_map(move |folder| {
+        RelativePath::new(fs_err::canonicalize(folder).ok()?.strip_prefix(root).ok()?).ok()
+    })
 }

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use advisories::Provenance;
-use model::{FindingKey, Gate, GateOutcome, Move, Obstacle, PackageId};
+use model::{Comparison, FindingKey, Gate, GateOutcome, Move, Obstacle, PackageId, Runtime};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use vocab::Digest;
@@ -29,7 +29,7 @@ pub(crate) struct Record<F> {
     #[serde(flatten)]
     pub(crate) plan: Planned<F>,
     #[serde(flatten)]
-    pub(crate) lessons: Lessons<F>,
+    pub(crate) past: PastFailures<F>,
     #[serde(flatten)]
     pub(crate) results: Results,
     /// Why the run is at rest without being complete.
@@ -82,7 +82,7 @@ pub(crate) struct Work<F> {
 
 /// What has gone wrong since the last approval, oldest first.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Lessons<F> {
+pub(crate) struct PastFailures<F> {
     pub(crate) setbacks: Vec<Setback<F>>,
     pub(crate) failures: Vec<Failure>,
     #[serde(default = "Repairs::new", skip_serializing_if = "Repairs::is_empty")]
@@ -108,6 +108,11 @@ pub(crate) struct Results {
     pub(crate) last_gates: Vec<GateOutcome>,
     /// The protections that the sandbox lacked.
     pub(crate) unprotected: Vec<String>,
+    /// The files that stood in for a missing `.env`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) env_examples: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) runtime: Option<Runtime>,
 }
 
 /// Written files, and what a rescan of them showed.
@@ -124,6 +129,10 @@ pub(crate) struct Patch {
     /// Each finding that stays, with where it now stands.
     pub(crate) remaining: Vec<(FindingKey, Sighting)>,
     pub(crate) gates: Vec<GateOutcome>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) comparisons: Vec<Comparison>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) flaky: BTreeSet<Gate>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) edited: Vec<Edited>,
 }
@@ -151,7 +160,7 @@ impl<F: Clone> Record<F> {
             return Self {
                 scope: Scope::default(),
                 plan: Planned { work: Work::none(), moves: Vec::new(), left: Vec::new() },
-                lessons: Lessons {
+                past: PastFailures {
                     setbacks: Vec::new(),
                     failures: Vec::new(),
                     repairs: Repairs::new(),
@@ -162,9 +171,9 @@ impl<F: Clone> Record<F> {
             };
         };
         if history.last().is_some_and(|entry| entry.approval().is_some()) {
-            record.lessons.setbacks.clear();
-            record.lessons.failures.clear();
-            record.lessons.repairs.forget_failures();
+            record.past.setbacks.clear();
+            record.past.failures.clear();
+            record.past.repairs.forget_failures();
             record.halt = None;
         }
         record
@@ -175,7 +184,7 @@ impl<F: Fix> Record<F> {
     /// Whether `finding` has had all its chances. Only a culprit's findings pay for a failure.
     pub(crate) fn is_exhausted(&self, finding: &FindingKey, policy: &Policy) -> bool {
         let (refusals, failures): (Vec<_>, Vec<_>) =
-            self.lessons.setbacks_of(finding).partition(|setback| setback.is_refusal());
+            self.past.setbacks_of(finding).partition(|setback| setback.is_refusal());
         refusals.len() >= MAX_REFUSALS
             || failures.len() >= policy.attempts.get() as usize
             || self.scope.unlisted.iter().any(|it| it.sighting.key() == finding)
@@ -187,7 +196,7 @@ impl<F: Fix> Record<F> {
         let mut left: BTreeMap<_, _> = self.plan.left.drain(..).collect();
         for key in self.scope.target_keys() {
             let is_left = left.contains_key(&key) || self.is_exhausted(&key, policy);
-            if let Some(last) = self.lessons.setbacks_of(&key).last().filter(|_| is_left) {
+            if let Some(last) = self.past.setbacks_of(&key).last().filter(|_| is_left) {
                 left.insert(key, last.obstacle.clone());
             }
         }
@@ -212,7 +221,7 @@ impl Scope {
     }
 }
 
-impl<F: Fix> Lessons<F> {
+impl<F: Fix> PastFailures<F> {
     pub(crate) fn ruled_out(&self) -> RuledOut<F> {
         let fixes = |refused| {
             let setbacks = self.setbacks.iter().filter(|it| it.is_refusal() == refused);

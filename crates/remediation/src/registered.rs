@@ -12,11 +12,11 @@ use tokio::sync::OnceCell;
 use workflow::{NewRun, Run};
 use worktree::Snapshot;
 
+use crate::context::Context;
 use crate::options::Options;
 use crate::selection::{names_advisory, names_package};
-use crate::session::Site;
+use crate::session::SessionInputs;
 use crate::settings::ProjectSettings;
-use crate::workspace::Workspace;
 use crate::{Config, Error, Files, Fix, ManagerName, Plugin, Project, RuledOut, Session};
 
 /// A [`Plugin`], ready for a [`Remediator`](crate::Remediator). It is cheap to clone.
@@ -25,6 +25,9 @@ pub struct Registered {
     pub(crate) name: &'static str,
     pub(crate) ecosystem: Ecosystem,
     managers: &'static [&'static str],
+    pub(crate) lockfiles: &'static [&'static str],
+    pub(crate) install_folders: &'static [&'static str],
+    pub(crate) cache_folders: &'static [&'static str],
     pub(crate) operations: Arc<dyn Operations>,
 }
 
@@ -38,14 +41,23 @@ impl Registered {
 impl<P: Plugin> From<P> for Registered {
     fn from(plugin: P) -> Self {
         let operations = Arc::new(Arc::new(plugin));
-        Self { name: P::NAME, ecosystem: P::ECOSYSTEM, managers: P::MANAGERS, operations }
+        Self {
+            name: P::NAME,
+            ecosystem: P::ECOSYSTEM,
+            managers: P::MANAGERS,
+            lockfiles: P::LOCKFILES,
+            install_folders: P::INSTALL_FOLDERS,
+            cache_folders: P::CACHE_FOLDERS,
+            operations,
+        }
     }
 }
 
-/// What a run is driven with, besides its [`Site`].
+/// What a run is driven with, besides its [`SessionInputs`].
 pub(crate) struct RunInputs {
     pub(crate) manager: ManagerName,
     pub(crate) snapshot: Snapshot,
+    pub(crate) surroundings: Option<Snapshot>,
     pub(crate) settings: ProjectSettings,
     pub(crate) first_scan: Option<Lookup>,
 }
@@ -61,16 +73,16 @@ pub(crate) trait Operations: Send + Sync {
     ) -> Result<Box<dyn Project>, Error>;
     fn network(&self, config: &Config) -> Result<net::Settings, Error>;
     fn new_run(&self, options: &Options) -> Result<NewRun, Error>;
-    async fn drive(&self, site: Site, inputs: RunInputs, run: Run) -> Result<Run, Error>;
+    async fn drive(&self, site: SessionInputs, inputs: RunInputs, run: Run) -> Result<Run, Error>;
     async fn why(
         &self,
-        site: Site,
+        site: SessionInputs,
         manager: &ManagerName,
         name: &str,
     ) -> Result<Vec<Explanation>, Error>;
     async fn unneeded_overrides(
         &self,
-        site: Site,
+        site: SessionInputs,
         manager: &ManagerName,
     ) -> Result<Vec<String>, Error>;
 }
@@ -94,27 +106,28 @@ impl<P: Plugin> Operations for Arc<P> {
     }
 
     fn new_run(&self, options: &Options) -> Result<NewRun, Error> {
-        Ok(NewRun::of::<Workspace<P>>(options.root.to_string_lossy(), options)?)
+        Ok(NewRun::of::<Context<P>>(options.root.to_string_lossy(), options)?)
     }
 
-    async fn drive(&self, site: Site, inputs: RunInputs, run: Run) -> Result<Run, Error> {
-        let RunInputs { manager, snapshot, settings, first_scan } = inputs;
-        let workspace = Workspace {
+    async fn drive(&self, site: SessionInputs, inputs: RunInputs, run: Run) -> Result<Run, Error> {
+        let RunInputs { manager, snapshot, surroundings, settings, first_scan } = inputs;
+        let context = Context {
             plugin: Arc::clone(self),
             session: open(&**self, site, Some(&snapshot), &manager)?,
             snapshot,
+            surroundings,
             settings,
             scratch: run.scratch()?,
             first_scan,
             exchanges: Mutex::default(),
             unlisted_before: OnceCell::new(),
         };
-        run.drive(&workspace).await
+        run.drive(&context).await
     }
 
     async fn why(
         &self,
-        site: Site,
+        site: SessionInputs,
         manager: &ManagerName,
         name: &str,
     ) -> Result<Vec<Explanation>, Error> {
@@ -136,7 +149,7 @@ impl<P: Plugin> Operations for Arc<P> {
 
     async fn unneeded_overrides(
         &self,
-        site: Site,
+        site: SessionInputs,
         manager: &ManagerName,
     ) -> Result<Vec<String>, Error> {
         P::unneeded_overrides(self, &open(&**self, site, None, manager)?).await.map_err(Into::into)
@@ -145,7 +158,7 @@ impl<P: Plugin> Operations for Arc<P> {
 
 fn open<P: Plugin>(
     plugin: &P,
-    site: Site,
+    site: SessionInputs,
     snapshot: Option<&Snapshot>,
     manager: &ManagerName,
 ) -> Result<Session<P>, Error> {

@@ -2,6 +2,7 @@
 
 mod clean;
 mod delivery;
+mod discovery;
 mod records;
 mod scan;
 
@@ -22,10 +23,10 @@ use self::records::StoredRun;
 pub use self::scan::Scanned;
 use crate::activity::Watcher;
 use crate::options::{Goal, Options};
-use crate::project::{capture, display_name};
+use crate::project::{capture, capture_surroundings, display_name};
 use crate::registered::RunInputs;
 use crate::repairing::RepairOptions;
-use crate::session::Site;
+use crate::session::SessionInputs;
 use crate::settings::SettingsFiles;
 use crate::{Activity, Config, Delivery, Error, Files, Project, Registered, Selection, dotenv};
 
@@ -63,13 +64,16 @@ pub struct FixRequest {
     /// Any text to find a new run by, and the id to give it. An id that exists is busy, so machines
     /// that race for one job start one run.
     pub job: Option<(String, RunId)>,
+    /// All the [projects](Remediator::projects) that are worked on together with this one. They
+    /// share a branch, and none of them is named as not checked.
+    pub together: Vec<PathBuf>,
 }
 
 impl FixRequest {
     /// Every finding of the project that `folder` is in, delivered to its working tree.
     pub fn new(folder: impl Into<PathBuf>) -> Self {
-        let (selection, delivery) = Default::default();
-        Self { folder: folder.into(), selection, dry_run: false, delivery, reuse: false, job: None }
+        let (selection, dry_run, delivery, reuse, job, together) = Default::default();
+        Self { folder: folder.into(), selection, dry_run, delivery, reuse, job, together }
     }
 }
 
@@ -79,7 +83,7 @@ pub enum Fixed {
     /// No finding was targeted, so no run was started.
     Nothing(Box<report::Scan>),
     /// A run came to rest, and what passed was delivered.
-    Run(Box<report::Run>),
+    Run(Box<report::Report>),
 }
 
 impl Remediator {
@@ -119,7 +123,8 @@ impl Remediator {
 
     /// The same, for continuing a run whose project is in `folder` on this machine.
     ///
-    /// The run still works on its snapshot. The folder gives it the registries and their credentials.
+    /// The run still works on its snapshot. The folder gives it the registries and their
+    /// credentials, and takes its delivery.
     pub fn relocated(&self, folder: &Path) -> Result<Self, Error> {
         Ok(Self { relocated: Some(self.root_of(folder)?), ..self.clone() })
     }
@@ -193,7 +198,7 @@ impl Remediator {
     /// Removes all [unneeded overrides](Self::unneeded_overrides) through the gates, or none.
     ///
     /// If there are none, no run is started. Of the selection, only the manager counts.
-    pub async fn prune(&self, request: &FixRequest) -> Result<Option<report::Run>, Error> {
+    pub async fn prune(&self, request: &FixRequest) -> Result<Option<report::Report>, Error> {
         let manager = request.selection.manager.as_ref();
         if self.unneeded_overrides(&request.folder, manager).await?.is_empty() {
             return Ok(None);
@@ -205,12 +210,12 @@ impl Remediator {
     }
 
     /// Verifies a run and continues it. One that is finished or paused gives its result again.
-    pub async fn resume(&self, run: RunId) -> Result<report::Run, Error> {
+    pub async fn resume(&self, run: RunId) -> Result<report::Report, Error> {
         self.finish(self.engine.open(run).await?).await
     }
 
     /// Answers the review that a run awaits and, if that is an approval, continues the run.
-    pub async fn answer(&self, run: RunId, input: ResumeInput) -> Result<report::Run, Error> {
+    pub async fn answer(&self, run: RunId, input: ResumeInput) -> Result<report::Report, Error> {
         let mut run = self.engine.open(run).await?;
         self.plugin_of(&run)?;
         let date = input.date.unwrap_or_else(|| self.config.now());
@@ -218,7 +223,7 @@ impl Remediator {
         self.finish(run).await
     }
 
-    async fn finish(&self, run: Run) -> Result<report::Run, Error> {
+    async fn finish(&self, run: Run) -> Result<report::Report, Error> {
         self.conclude(&self.drive(run).await?, false).await
     }
 
@@ -257,8 +262,17 @@ impl Remediator {
         })?;
         let sandbox = if config.policy.sandbox { Sandbox::detect()? } else { Sandbox::off() };
         let settings = options.settings.parse(plugin.ecosystem, date)?;
-        let site = Site { config, root, sandbox, watcher: self.watcher.clone(), source, known };
-        let inputs = RunInputs { manager: options.manager, snapshot, settings, first_scan };
+        let (mut surroundings, mut depth) = (None, 0);
+        if let Some((blob, folder)) = options.surroundings.zip(snapshot.folder_in_repository()) {
+            depth = folder.iter().count();
+            let top = root.ancestors().nth(depth).unwrap_or(&root);
+            let stored = Snapshot::from_blob(run.blob(blob).await?.bytes())?;
+            surroundings = Some(stored.unfiltered(top, dotenv::is_dotenv)?);
+        }
+        let watcher = self.watcher.clone();
+        let site = SessionInputs { config, root, depth, sandbox, watcher, source, known };
+        let inputs =
+            RunInputs { manager: options.manager, snapshot, surroundings, settings, first_scan };
         plugin.operations.drive(site, inputs, run).await
     }
 
@@ -289,6 +303,13 @@ impl Remediator {
                 return Err(io::Error::new(io::ErrorKind::IsADirectory, problem).into());
             }
         }
+        let surroundings = capture_surroundings(config, root, project, &snapshot, &delivery)?;
+        let surroundings = surroundings.map(|it| Blob::new(it.to_blob()));
+        let top =
+            root.ancestors().nth(snapshot.folder_in_repository().map_or(0, |it| it.iter().count()));
+        let siblings = request.together.iter().filter(|it| *it != root);
+        let siblings =
+            siblings.filter_map(|it| Some(it.strip_prefix(top?).ok()?.to_owned())).collect();
         let snapshot = Blob::new(snapshot.to_blob());
         let options = Options {
             root: root.to_owned(),
@@ -297,6 +318,9 @@ impl Remediator {
             lockfile: project.lockfile().to_owned(),
             install_command: project.install_command().to_owned(),
             snapshot: snapshot.digest(),
+            surroundings: surroundings.as_ref().map(Blob::digest),
+            siblings,
+            left_out: self.left_out(root, request),
             settings,
             advisories: config.advisory_source(),
             offline: config.offline,
@@ -307,7 +331,9 @@ impl Remediator {
             date,
             repair,
         };
-        Ok(plugin.operations.new_run(&options)?.attach(snapshot))
+        Ok(surroundings
+            .into_iter()
+            .fold(plugin.operations.new_run(&options)?.attach(snapshot), NewRun::attach))
     }
 
     /// What the runs of equal requests are indexed by.
@@ -321,7 +347,7 @@ impl Remediator {
     }
 
     /// The result of the latest run of an equal request, if that is wanted and is still true.
-    async fn reuse(&self, request: &FixRequest) -> Result<Option<report::Run>, Error> {
+    async fn reuse(&self, request: &FixRequest) -> Result<Option<report::Report>, Error> {
         if !request.reuse || request.job.is_some() {
             return Ok(None);
         }
@@ -344,6 +370,14 @@ impl Remediator {
         {
             return Ok(None);
         }
+        let around = capture_surroundings(&self.config, root, &*project, &now, &request.delivery)?;
+        if stored
+            .options
+            .surroundings
+            .is_some_and(|then| around.map(|it| Blob::new(it.to_blob()).digest()) != Some(then))
+        {
+            return Ok(None);
+        }
         drop((now, project));
 
         let run = self.drive(run).await?;
@@ -355,8 +389,13 @@ impl Remediator {
             .await?
             .scan;
         let found: BTreeSet<_> = today.findings.into_iter().map(|it| it.finding.key).collect();
-        let known =
-            stored.summary(&run)?.outcome.remaining.into_iter().map(|it| it.sighting.finding.key);
+        let known = stored
+            .summary(&run)?
+            .run
+            .outcome
+            .remaining
+            .into_iter()
+            .map(|it| it.sighting.finding.key);
         let is_unlisted =
             |key: &_| stored.record.scope.unlisted.iter().any(|it| it.sighting.key() == key);
         let known = known.filter(|key| found.contains(key) || !is_unlisted(key));

@@ -13,11 +13,12 @@ use sandbox::Sandbox;
 use crate::activity::Watcher;
 use crate::{Activity, Config, Error, Phase, Plugin};
 
-/// The same for every plugin. A run rebuilds it from its record, so a resumed run has an equal one.
-pub(crate) struct Site {
+/// What a session is made from. A resumed run rebuilds it from its record.
+pub(crate) struct SessionInputs {
     /// With the policy and the date that hold now.
     pub(crate) config: Config,
     pub(crate) root: PathBuf,
+    pub(crate) depth: usize,
     pub(crate) sandbox: Sandbox,
     pub(crate) watcher: Option<Watcher>,
     pub(crate) source: Advisories,
@@ -30,6 +31,7 @@ pub struct Session<P: Plugin> {
     project: P::Project,
     config: Config,
     root: PathBuf,
+    depth: usize,
     sandbox: Sandbox,
     watcher: Option<Watcher>,
     pub(crate) source: Advisories,
@@ -39,13 +41,14 @@ pub struct Session<P: Plugin> {
 }
 
 impl<P: Plugin> Session<P> {
-    pub(crate) fn new(site: Site, project: P::Project) -> Self {
-        let Site { config, root, sandbox, watcher, source, known } = site;
+    pub(crate) fn new(site: SessionInputs, project: P::Project) -> Self {
+        let SessionInputs { config, root, depth, sandbox, watcher, source, known } = site;
         let (known, spent) = (Mutex::new(Arc::new(known)), Mutex::default());
         Self {
             project,
             config,
             root,
+            depth,
             sandbox,
             watcher,
             source,
@@ -73,6 +76,11 @@ impl<P: Plugin> Session<P> {
     /// The project's real folder. Read only credentials from it, since the rest may have changed.
     pub fn root(&self) -> &Path {
         &self.root
+    }
+
+    /// How many folders above each copy are copies too, of what the project uses in its repository.
+    pub fn depth(&self) -> usize {
+        self.depth
     }
 
     /// What must confine every process that works on a copy.

@@ -2,6 +2,7 @@
 //!
 //! Anyone who can commit to a project writes these, so nothing here can loosen the sandbox.
 
+use std::collections::BTreeMap;
 use std::io::Read as _;
 use std::path::Path;
 
@@ -36,13 +37,63 @@ struct LockmendToml {
     ignore: Vec<Ignore>,
 }
 
-/// A shell command for each check, in place of the script that would run. An empty one means none.
+/// The `[checks]` table. Each command is for `sh`, and an empty one means none.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct CheckSettings {
     build: Option<String>,
     typecheck: Option<String>,
     test: Option<String>,
+    lint: Option<String>,
+    setup: Option<Commands>,
+    services: Vec<String>,
+    /// The files, besides `*.xml` and `*.tap`, that the tests write their results to.
+    results: Vec<String>,
+    env: BTreeMap<VariableName, Scalar>,
+}
+
+/// One command, or a list of them as one that stops at the first failure.
+#[derive(Debug, Deserialize)]
+#[serde(from = "OneOrMore")]
+struct Commands(String);
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a command, or a list of commands")]
+enum OneOrMore {
+    One(String),
+    More(Vec<String>),
+}
+
+impl From<OneOrMore> for Commands {
+    fn from(commands: OneOrMore) -> Self {
+        Self(match commands {
+            OneOrMore::One(command) => command,
+            OneOrMore::More(all) => {
+                all.iter().map(|it| format!("({it})")).collect::<Vec<_>>().join(" && ")
+            }
+        })
+    }
+}
+
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(try_from = "String")]
+struct VariableName(String);
+
+impl TryFrom<String> for VariableName {
+    type Error = &'static str;
+
+    fn try_from(name: String) -> Result<Self, Self::Error> {
+        let is_name = !name.is_empty() && !name.contains(['=', '\0']);
+        is_name.then_some(Self(name)).ok_or("expected the name of a variable")
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(untagged, expecting = "expected text, a whole number, or true or false")]
+enum Scalar {
+    Text(String),
+    Number(i64),
+    Switch(bool),
 }
 
 impl CheckSettings {
@@ -55,6 +106,39 @@ impl CheckSettings {
             Gate::Test => &self.test,
         };
         setting.as_deref().map(|command| if command.trim().is_empty() { "" } else { command })
+    }
+
+    /// Every command that runs the project's own files.
+    pub fn commands(&self) -> impl Iterator<Item = &str> {
+        let gates = [&self.build, &self.typecheck, &self.test, &self.lint].into_iter().flatten();
+        gates.chain(&self.services).map(String::as_str).chain(self.setup())
+    }
+
+    pub(crate) fn lint(&self) -> Option<&str> {
+        self.lint.as_deref().filter(|command| !command.trim().is_empty())
+    }
+
+    pub(crate) fn setup(&self) -> Option<&str> {
+        self.setup.as_ref().map(|it| it.0.as_str()).filter(|command| !command.trim().is_empty())
+    }
+
+    pub(crate) fn services(&self) -> &[String] {
+        &self.services
+    }
+
+    pub(crate) fn results(&self) -> &[String] {
+        &self.results
+    }
+
+    pub(crate) fn variables(&self) -> impl Iterator<Item = (String, String)> {
+        self.env.iter().map(|(name, value)| {
+            let value = match value {
+                Scalar::Text(text) => text.clone(),
+                Scalar::Number(number) => number.to_string(),
+                Scalar::Switch(switch) => switch.to_string(),
+            };
+            (name.0.clone(), value)
+        })
     }
 }
 

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::path::PathBuf;
 
-use model::{Finding, FindingKey, Gate, Move, PackageName, Severity};
+use model::{Cause, Finding, FindingKey, Gate, Move, PackageName, Severity};
 use serde::{Deserialize, Serialize};
 
 use crate::Place;
@@ -68,11 +68,13 @@ pub(crate) struct Failure {
     pub(crate) moves: Vec<Move>,
     pub(crate) excerpt: String,
     pub(crate) lacked_network: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) cause: Option<Cause>,
 }
 
 impl Failure {
     pub(crate) fn new(gate: Gate, excerpt: String) -> Self {
-        Self { gate, moves: Vec::new(), excerpt, lacked_network: false }
+        Self { gate, moves: Vec::new(), excerpt, lacked_network: false, cause: None }
     }
 
     pub(crate) fn timed_out(&self) -> bool {
@@ -81,7 +83,7 @@ impl Failure {
 }
 
 impl From<Failure> for report::Failure {
-    fn from(Failure { gate, moves, excerpt, lacked_network }: Failure) -> Self {
+    fn from(Failure { gate, moves, excerpt, lacked_network, .. }: Failure) -> Self {
         Self { gate, moves, excerpt, lacked_network }
     }
 }

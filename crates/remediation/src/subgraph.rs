@@ -8,11 +8,11 @@ use serde::de::Error as _;
 use workflow::{Blob, Entry, Node, Step, TaskClass, Transition};
 use worktree::Changes;
 
+use crate::context::Context;
 use crate::options::Options;
-use crate::record::{Halt, Lessons, Patch, Planned, Record, Scope};
+use crate::record::{Halt, PastFailures, Patch, Planned, Record, Scope};
 use crate::session::lock;
 use crate::stored::Failure;
-use crate::workspace::Workspace;
 use crate::{Attempt, Error, FaultKind, Phase, Plugin, Refusal, Verdict};
 
 /// What a node found.
@@ -27,12 +27,12 @@ enum Signal<F> {
     },
     Judged(Patch, Verdict),
     /// Every repair that was called for has been asked for.
-    Triaged(Lessons<F>),
+    Triaged(PastFailures<F>),
     Halted(Halt, Option<Failure>),
 }
 
 #[async_trait]
-impl<P: Plugin> TaskClass for Workspace<P> {
+impl<P: Plugin> TaskClass for Context<P> {
     const NAME: &'static str = P::NAME;
     type Options = Options;
     type Evidence = Record<P::Fix>;
@@ -59,22 +59,25 @@ impl<P: Plugin> TaskClass for Workspace<P> {
 
 /// Hands the node of the current state the parts of the record that it works on.
 async fn run_node<P: Plugin>(
-    workspace: &Workspace<P>,
-    step: &Step<'_, Workspace<P>>,
+    context: &Context<P>,
+    step: &Step<'_, Context<P>>,
     record: &mut Record<P::Fix>,
 ) -> Result<Signal<P::Fix>, Error> {
     let Step { run, options, history, .. } = *step;
     let work = &record.plan.work;
+    // A run may be resumed on another machine.
+    let gaps = context.session.sandbox().gaps().iter().map(ToString::to_string).collect();
     match step.node {
         Node::Plan { .. } => {
             if history.is_empty() {
                 let halt;
-                (record.scope, halt) = nodes::plan::scope(workspace, &options.goal).await?;
+                (record.scope, halt) = nodes::plan::scope(context, &options.goal).await?;
+                record.scope.unchecked.extend(options.left_out.iter().cloned());
                 if let Some(halt) = halt {
                     return Ok(Signal::Halted(halt, None));
                 }
             }
-            nodes::plan::run(workspace, &options.goal, record).await
+            nodes::plan::run(context, &options.goal, record).await
         }
         Node::Apply { .. } => {
             // Approving any other pause of a dry run must not carry out a plan that nobody has seen.
@@ -83,27 +86,33 @@ async fn run_node<P: Plugin>(
             if options.dry_run && !was_shown {
                 return Ok(Signal::Halted(Halt::DryRun, None));
             }
-            let gaps = workspace.session.sandbox().gaps();
-            record.results.unprotected = gaps.iter().map(ToString::to_string).collect();
-            nodes::write::run(workspace, work).await
+            record.results.unprotected = gaps;
+            nodes::write::run(context, work).await
         }
         Node::Gate { .. } => {
+            record.results.unprotected = gaps;
             let patch = record.results.candidate.take().ok_or_else(|| {
                 let source = serde_json::Error::missing_field("candidate");
                 workflow::Error::Unreadable { run: run.id(), source }
             })?;
             let changes = &Changes::from_blob(run.blob(patch.changes).await?.bytes())?;
             let approval = history.iter().rfind(|it| it.approval().is_some()).map(|it| it.row.head);
-            let (number, lessons) = (record.results.attempts + 1, &record.lessons);
-            let attempt = Attempt { workspace, run, number, work, lessons, changes, approval };
-            Ok(Signal::Judged(patch, workspace.plugin.judge(attempt).await.map_err(Into::into)?))
+            let (number, past) = (record.results.attempts + 1, &record.past);
+            let attempt = Attempt { context, run, number, work, past, changes, approval };
+            let Context { plugin, session, .. } = context;
+            let verdict = plugin.judge(attempt).await.map_err(Into::into)?;
+            let examples = context.env_examples();
+            record.results.env_examples =
+                examples.iter().map(|it| it.display().to_string()).collect();
+            record.results.runtime = plugin.runtime(session).await.map_err(Into::into)?;
+            Ok(Signal::Judged(patch, verdict))
         }
         Node::Triage { .. } => {
-            let (Scope { targets, .. }, mut lessons) = (&record.scope, record.lessons.clone());
+            let (Scope { targets, .. }, mut past) = (&record.scope, record.past.clone());
             if let Some(repair) = &options.repair {
-                crate::repairing::consult(workspace, run, repair, targets, &mut lessons).await?;
+                crate::repairing::consult(context, run, repair, targets, &mut past).await?;
             }
-            Ok(Signal::Triaged(lessons))
+            Ok(Signal::Triaged(past))
         }
     }
 }

@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 use advisories::{Provenance, Source};
 use jiff::Timestamp;
 use model::{FindingKey, GateStatus, Obstacle};
-use report::{Outcome, Reason, Remaining, RunState, Subject};
+use report::{Outcome, Reason, Remaining, Report, RunState, Subject};
 use vocab::{GateSummary, ReasonId};
 use workflow::{RunView, StateKind};
 
@@ -20,8 +20,8 @@ pub(crate) fn summarise<F>(
     record: &Record<F>,
     state: RunState,
     date: Timestamp,
-) -> report::Run {
-    report::Run {
+) -> Report {
+    let mut report = Report::from(report::Run {
         id: run.id(),
         state,
         reason: record.halt.as_ref().map(Halt::reason),
@@ -37,11 +37,20 @@ pub(crate) fn summarise<F>(
         outcome: outcome(record, state),
         receipt: None,
         folder: run.folder().to_owned(),
+    });
+    let (results, checks) = (&record.results, &mut report.checks);
+    checks.comparisons = results.passed.iter().flat_map(|it| it.comparisons.clone()).collect();
+    checks.flaky = results.passed.iter().flat_map(|it| it.flaky.clone()).collect();
+    checks.env_examples.clone_from(&results.env_examples);
+    checks.runtime.clone_from(&results.runtime);
+    if let Some(Halt::BaselineFailing(_)) = record.halt {
+        checks.cause = record.past.failures.last().and_then(|failure| failure.cause.clone());
     }
+    report
 }
 
 fn outcome<F>(record: &Record<F>, state: RunState) -> Outcome {
-    let Record { scope, lessons, results, .. } = record;
+    let Record { scope, past, results, .. } = record;
     let targets = scope.target_keys();
     let staying: Vec<(&FindingKey, &Sighting)> = match &results.passed {
         Some(patch) => patch.remaining.iter().map(|(key, now)| (key, now)).collect(),
@@ -61,11 +70,11 @@ fn outcome<F>(record: &Record<F>, state: RunState) -> Outcome {
         remaining,
         gates: results.last_gates.clone(),
         attempts: results.attempts,
-        failures: reported(&lessons.failures),
+        failures: reported(&past.failures),
         unchecked: reported(&scope.unchecked),
         unprotected: results.unprotected.clone(),
         time: record.time.iter().map(|(&phase, &spent)| (phase.into(), spent)).collect(),
-        repair: lessons.repairs.report(results.passed.as_ref().map_or(&[], |patch| &patch.edited)),
+        repair: past.repairs.report(results.passed.as_ref().map_or(&[], |patch| &patch.edited)),
         ..Outcome::default()
     };
     if let Some(patch) = results.passed.clone() {

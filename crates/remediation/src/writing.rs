@@ -8,17 +8,17 @@ use std::path::Path;
 use model::{FindingKey, Gate, Move, Rescan};
 use worktree::{Changes, RelativePath, Snapshot};
 
+use crate::context::Context;
 use crate::excerpt::excerpt;
 use crate::project::{names, sightings};
 use crate::record::Work;
 use crate::repairing::with_edits;
 use crate::stored::{Failure, Sighting};
-use crate::workspace::Workspace;
 use crate::{Activity, Error, Phase, Plugin, Project, Trial};
 
 /// A fresh copy of the project, and the change to make in it.
 pub struct Writing<'a, P: Plugin> {
-    workspace: &'a Workspace<P>,
+    context: &'a Context<P>,
     work: &'a Work<P::Fix>,
     copy: &'a Path,
 }
@@ -36,7 +36,7 @@ pub struct Written<T> {
 #[derive(Debug, Clone)]
 pub struct Refusal {
     pub(crate) detail: String,
-    excerpt: Option<String>,
+    log: Option<String>,
 }
 
 impl<'a, P: Plugin> Writing<'a, P> {
@@ -47,7 +47,7 @@ impl<'a, P: Plugin> Writing<'a, P> {
 
     /// The files that the copy started with.
     pub fn snapshot(&self) -> &'a Snapshot {
-        &self.workspace.snapshot
+        &self.context.snapshot
     }
 
     /// The fixes to make, in their plan's order. With none, the project must come out unchanged.
@@ -67,11 +67,11 @@ impl<'a, P: Plugin> Writing<'a, P> {
         paths: impl IntoIterator<Item = impl AsRef<Path>>,
         moves: Vec<Move>,
     ) -> Result<Result<Written<P::Project>, Refusal>, Error> {
-        let Workspace { session, snapshot, .. } = self.workspace;
+        let Context { session, snapshot, .. } = self.context;
         let paths: Result<Vec<_>, _> = paths.into_iter().map(RelativePath::new).collect();
         let changes = snapshot.changes_in(self.copy, &paths.map_err(worktree::Error::from)?)?;
         // The project is read from the patch itself, so that what is judged is what is delivered.
-        let after = match self.workspace.read_with(&changes) {
+        let after = match self.context.read_with(&changes) {
             Ok(after) => after,
             Err(error) => return Ok(Err(Refusal::because(root_cause(&error)))),
         };
@@ -122,23 +122,23 @@ impl<T> Written<T> {
 impl Refusal {
     /// `detail` is one line.
     pub fn because(detail: impl fmt::Display) -> Self {
-        Self { detail: vocab::plain_line(&detail.to_string()), excerpt: None }
+        Self { detail: vocab::plain_line(&detail.to_string()), log: None }
     }
 
     /// Adds what the package manager printed.
     #[must_use]
     pub fn with_log(self, log: &str) -> Self {
-        Self { excerpt: Some(excerpt(log)), ..self }
+        Self { log: Some(log.to_owned()), ..self }
     }
 }
 
 impl From<Refusal> for Failure {
-    fn from(Refusal { detail, excerpt }: Refusal) -> Self {
-        Self::new(Gate::Lockfile, excerpt.unwrap_or(detail))
+    fn from(Refusal { detail, log }: Refusal) -> Self {
+        Self::new(Gate::Lockfile, log.map_or(detail, |log| excerpt(&log)))
     }
 }
 
-impl<P: Plugin> Workspace<P> {
+impl<P: Plugin> Context<P> {
     /// The outer error is the surroundings' fault, and the inner one is the change's.
     pub(crate) async fn write(
         &self,
@@ -147,11 +147,15 @@ impl<P: Plugin> Workspace<P> {
     ) -> Result<Result<Written<P::Project>, Refusal>, Error> {
         self.session.tell(Activity::Locking(trial));
         let copy = self.copy(&Changes::default())?;
-        let job = Writing { workspace: self, work, copy: &copy.path };
+        let job = Writing { context: self, work, copy: &copy.path };
         let written = self.plugin.write(&self.session, job).await.map_err(Into::into)?;
-        let masked = |Refusal { detail, excerpt }| Refusal {
-            detail: self.mask(&detail),
-            excerpt: excerpt.map(|it| self.mask(&it)),
+        let masked = |Refusal { detail, log }| {
+            let log = log.map(|it| self.mask(&it));
+            let manager = self.session.project().manager();
+            if let Some(log) = &log {
+                self.session.tell(Activity::Ran { command: manager.as_str(), log });
+            }
+            Refusal { detail: self.mask(&detail), log }
         };
         Ok(written.map(|written| with_edits(written, &work.edited, &self.snapshot)).map_err(masked))
     }

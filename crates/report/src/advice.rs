@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use model::{Obstacle, PackageName};
 use vocab::RunId;
 
-use crate::{Failure, Outcome, Reason, Remaining, Run, words};
+use crate::checks::Cure;
+use crate::{Failure, Outcome, Reason, Remaining, Report, Run, words};
 
 pub(crate) const MALWARE: &str = "This release is malware. Treat every machine that installed it \
     as compromised, and replace the credentials that were on it; an upgrade undoes none of that.";
@@ -41,7 +42,7 @@ impl Reason {
 }
 
 /// Why `left` is still there.
-pub(crate) fn sentence(left: &Remaining, run: &Run) -> String {
+pub(crate) fn sentence(left: &Remaining, run: &Report) -> String {
     if let Some(cause) = common_cause(&left.reason, run) {
         return format!("No fix can be tried: {cause}");
     }
@@ -55,8 +56,17 @@ pub(crate) fn sentence(left: &Remaining, run: &Run) -> String {
             words::gate(*gate),
             words::moves(moves)
         ),
-        reason => reason.sentence(),
+        reason => match cure(left, run) {
+            Some(cure) => format!("{} {}", reason.sentence(), cure.problem),
+            None => reason.sentence(),
+        },
     }
+}
+
+/// What would let the untouched project pass, if its failure is why `left` is still there.
+pub(crate) fn cure(left: &Remaining, run: &Report) -> Option<Cure> {
+    let is_for_it = matches!(left.reason, Reason::BaselineFailing(_)) && !timed_out(left, run);
+    run.checks.cause.as_ref().filter(|_| is_for_it).map(Cure::of)
 }
 
 /// What stops every fix alike, if `reason` is that.
@@ -66,7 +76,7 @@ pub(crate) fn common_cause<'a>(reason: &Reason, run: &'a Run) -> Option<&'a str>
 }
 
 /// The last failure of the check that stands in the way of `left`.
-fn failure_behind<'a>(left: &Remaining, run: &'a Run) -> Option<&'a Failure> {
+pub(crate) fn failure_behind<'a>(left: &Remaining, run: &'a Run) -> Option<&'a Failure> {
     let (gate, moves) = match &left.reason {
         Reason::BaselineFailing(gate) => (gate, &[][..]),
         Reason::Blocked(Obstacle::BrokeCheck { gate, moves }) => (gate, &moves[..]),
@@ -160,14 +170,29 @@ pub(crate) fn obstacle_sentence(obstacle: &Obstacle) -> String {
 }
 
 /// What a person can do about `left`, ending in a command wherever one helps.
-pub(crate) fn next_step(left: &Remaining, run: &Run) -> String {
+pub(crate) fn next_step(left: &Remaining, run: &Report) -> String {
     let id = &run.id;
     let name = &left.sighting.finding.key.package.name;
     if common_cause(&left.reason, run).is_some() {
         return "Once the project locks and installs as it stands: lockmend fix".to_owned();
     }
-    if failure_behind(left, run).is_some_and(|failure| failure.lacked_network) {
-        return format!("The check reached for the network. To let it: {}", approve(id, "network"));
+    let lacked_network = failure_behind(left, run).is_some_and(|failure| failure.lacked_network);
+    match cure(left, run) {
+        Some(Cure { flag: Some(flag), .. })
+            if lacked_network && flag.starts_with("--allow-host") =>
+        {
+            let lead = "`--allow network` opens every address. To open that one";
+            return format!("{lead}: lockmend approve {id} {flag}");
+        }
+        Some(Cure { flag: Some(flag), .. }) => return format!("lockmend approve {id} {flag}"),
+        Some(Cure { advice: Some(advice), .. }) => return format!("{advice} Then: lockmend fix"),
+        _ if lacked_network => {
+            return format!(
+                "The check reached for the network. To let it: {}",
+                approve(id, "network")
+            );
+        }
+        _ => {}
     }
     if timed_out(left, run) {
         return "To give it longer: lockmend fix --step-timeout TIME".to_owned();
@@ -196,7 +221,9 @@ fn past_obstacle(obstacle: &Obstacle, name: &PackageName, id: &RunId) -> String 
         | Obstacle::Bundled { inside: holder } => {
             format!("Replace {}. To see its users: {}", holder.name, why(&holder.name))
         }
-        Obstacle::NeedsNewerNode { .. } => "Under a newer Node: lockmend fix".to_owned(),
+        Obstacle::NeedsNewerNode { .. } => {
+            "Under a newer Node, and with any pin of it raised: lockmend fix".to_owned()
+        }
         Obstacle::Unpublished { .. } => {
             "Check the registry that serves it, then: lockmend fix".to_owned()
         }
@@ -219,7 +246,7 @@ fn past_obstacle(obstacle: &Obstacle, name: &PackageName, id: &RunId) -> String 
     }
 }
 
-fn approve(id: &RunId, permission: &str) -> String {
+pub(crate) fn approve(id: &RunId, permission: &str) -> String {
     format!("lockmend approve {id} --allow {permission}")
 }
 

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use vocab::RunId;
 
-use crate::{Ignored, Receipt, Run, RunState, Sighting, Unchecked, advice, words};
+use crate::{Checks, Ignored, Receipt, Report, Run, RunState, Sighting, Unchecked, advice, words};
 
 /// The sum of a batch. It keeps a few lines of each run, so that it stays small.
 #[derive(Debug, Default)]
@@ -28,6 +28,13 @@ pub enum Ending {
     Delivered {
         /// The run.
         run: Box<Run>,
+        /// The address of its pull request.
+        pull_request: Option<String>,
+    },
+    /// The same, with what its checks showed.
+    Reported {
+        /// The run's report.
+        report: Box<Report>,
         /// The address of its pull request.
         pull_request: Option<String>,
     },
@@ -115,7 +122,10 @@ impl Batch {
                 ..Repository::default()
             },
             Ending::Delivered { run, pull_request } => {
-                Repository { pull_request, ..self.add_run(&name, &run) }
+                Repository { pull_request, ..self.add_run(&name, &run, &Checks::default()) }
+            }
+            Ending::Reported { report, pull_request } => {
+                Repository { pull_request, ..self.add_run(&name, &report, &report.checks) }
             }
             Ending::Failed { problem, hint, findings } => {
                 self.tally(&name, findings.iter().map(|it| &it.finding), Standing::Failed);
@@ -145,7 +155,7 @@ impl Batch {
         spreads
     }
 
-    fn add_run(&mut self, name: &Arc<str>, run: &Run) -> Repository {
+    fn add_run(&mut self, name: &Arc<str>, run: &Run, checks: &Checks) -> Repository {
         let outcome = &run.outcome;
         let (standing, cleared) = match run.state {
             RunState::Completed => (Standing::Fixed, Standing::Fixed),
@@ -160,7 +170,7 @@ impl Batch {
             .cloned()
             .collect();
         let warnings = (advice::malware_warning(outcome).into_iter())
-            .chain(words::checks(&gaps))
+            .chain(words::checks(&gaps, checks))
             .chain(words::timeouts(&outcome.failures))
             .chain(words::model_edits(outcome))
             .chain(words::unprotected(&outcome.unprotected))

@@ -6,9 +6,11 @@
 
 mod advice;
 mod batch;
+mod checks;
 pub mod json;
 pub mod markdown;
 mod openvex;
+mod projects;
 mod repair;
 mod run;
 mod sarif;
@@ -19,12 +21,14 @@ mod why;
 mod words;
 
 pub use batch::{Batch, Ending, Standing};
+pub use checks::{Checks, Report};
 pub use openvex::{openvex, openvex_in};
+pub use projects::{Part, Projects};
 pub use repair::{Repair, Unrepaired};
 pub use run::{
     Failure, Listing, Outcome, Phase, Reason, Receipt, Remaining, Run, RunState, Subject,
 };
-pub use sarif::{sarif, sarif_at};
+pub use sarif::{sarif, sarif_of};
 pub use scan::Scan;
 pub use sighting::{Ignored, Sighting, Unchecked};
 pub use why::{Explanation, Remedy, Request};

@@ -6,7 +6,7 @@ use model::{Finding, GateStatus, Strategy};
 
 use self::document::{Document, code, escaped};
 use crate::words::{self, MoveRow};
-use crate::{Failure, Outcome, Reason, Run, RunState, advice};
+use crate::{Failure, Outcome, Part, Projects, Reason, Report, Run, RunState, advice};
 
 /// One line that says what the patch does, for a commit or a pull request.
 pub fn title(run: &Run) -> String {
@@ -26,6 +26,63 @@ pub fn title(run: &Run) -> String {
 
 /// What was fixed and why that version, how it is reached, which checks ran and what is left.
 pub fn report(run: &Run) -> String {
+    Report::from(run.clone()).markdown()
+}
+
+/// The culprits, their logs, what was tried, and the commands that answer the pause.
+pub fn handoff(run: &Run) -> String {
+    Report::from(run.clone()).handoff()
+}
+
+/// The report, followed by the logs of the fixes that were passed over or, if the run awaits
+/// review, of all that failed.
+pub fn full(run: &Run) -> String {
+    Report::from(run.clone()).markdown_with_logs()
+}
+
+impl Report {
+    /// See [`report`].
+    pub fn markdown(&self) -> String {
+        whole(self)
+    }
+
+    /// See [`handoff`].
+    pub fn handoff(&self) -> String {
+        briefing(self)
+    }
+
+    /// See [`full`].
+    pub fn markdown_with_logs(&self) -> String {
+        let mut logs = Document::default();
+        if self.state == RunState::AwaitingHumanReview {
+            failures(&mut logs, &self.outcome.failures);
+        } else {
+            failures(&mut logs, &self.outcome.passed_over().cloned().collect::<Vec<_>>());
+        }
+        [whole(self), logs.finish()].join("\n").trim_end().to_owned() + "\n"
+    }
+}
+
+impl Projects {
+    /// The body of a pull request: each project's report, under its folder unless it is the only one.
+    pub fn markdown(&self) -> String {
+        let mut document = Document::default();
+        for (folder, part) in &self.0 {
+            if self.0.len() > 1 {
+                document.heading(1, &code(folder));
+            }
+            document.paragraph(&match part {
+                Part::Scanned(_) => "Nothing to fix.".to_owned(),
+                // The report's first line is its title.
+                Part::Ran(report) => whole(report).lines().skip(2).collect::<Vec<_>>().join("\n"),
+                Part::Failed { problem, .. } => format!("**Not fixed:** {}", escaped(problem)),
+            });
+        }
+        document.finish()
+    }
+}
+
+fn whole(run: &Report) -> String {
     let outcome = &run.outcome;
     let mut document = Document::default();
     document.heading(1, &escaped(&title(run)));
@@ -81,8 +138,10 @@ fn why_moved(row: &MoveRow<'_>, outcome: &Outcome) -> String {
     }
     let why = match moved.strategy {
         _ if row.clears.is_empty() => "Another fix needs it to move",
-        Strategy::Relock => "Lowest fixed release that its dependents allow",
-        Strategy::Bump => "Lowest fixed release in its compatible line",
+        Strategy::Relock => {
+            "Lowest fixed release that its dependents allow and no rule passes over"
+        }
+        Strategy::Bump => "Lowest fixed release in its compatible line that no rule passes over",
         Strategy::Override => "Override: its parent's range excludes the fix",
         Strategy::Major => "**Breaking**: its compatible line has no fix",
         Strategy::Repair => "**Breaking**, with model-written edits to review",
@@ -125,7 +184,7 @@ fn repair(document: &mut Document, run: &Run) {
     }
 }
 
-fn checks(document: &mut Document, run: &Run) {
+fn checks(document: &mut Document, run: &Report) {
     let gates = &run.outcome.gates;
     if gates.is_empty() {
         return;
@@ -138,6 +197,7 @@ fn checks(document: &mut Document, run: &Run) {
             GateStatus::Absent if words::is_turned_off(outcome) => {
                 "not run: lockmend.toml turns it off"
             }
+            GateStatus::Absent if outcome.command.is_some() => "**checked nothing**",
             GateStatus::Absent => "not run: the project has none",
         };
         let command = outcome.command.as_deref().filter(|it| !it.is_empty());
@@ -146,12 +206,13 @@ fn checks(document: &mut Document, run: &Run) {
     });
     document.heading(2, "Checks").table(["Check", "Result", "Command"], rows);
     let timeouts = words::timeouts(&run.outcome.failures);
-    for warning in timeouts.into_iter().chain(words::unprotected(&run.outcome.unprotected)) {
+    let warnings = timeouts.into_iter().chain(words::unprotected(&run.outcome.unprotected));
+    for warning in run.checks.sentences().into_iter().chain(warnings) {
         document.paragraph(&escaped(&warning));
     }
 }
 
-fn left(document: &mut Document, run: &Run) {
+fn left(document: &mut Document, run: &Report) {
     let left = run.outcome.remaining.iter().filter(|left| left.reason != Reason::Planned);
     // A cause that stops every fix gets one row for all its packages.
     let groups = words::grouped(left, |left| {
@@ -176,8 +237,7 @@ fn left(document: &mut Document, run: &Run) {
     document.heading(2, "Left").table(["Package", "Advisories", "Why", "Next step"], rows);
 }
 
-/// The culprits, their logs, what was tried, and the commands that answer the pause.
-pub fn handoff(run: &Run) -> String {
+fn briefing(run: &Report) -> String {
     let (id, outcome) = (&run.id, &run.outcome);
     let mut document = Document::default();
     document.heading(1, &format!("Run {id} needs a decision"));
@@ -197,18 +257,6 @@ pub fn handoff(run: &Run) -> String {
     );
     document.block("sh", &format!("lockmend approve {id} --note 'why'\nlockmend reject {id}"));
     document.finish()
-}
-
-/// The report, followed by the logs of the fixes that were passed over or, if the run awaits
-/// review, of all that failed.
-pub fn full(run: &Run) -> String {
-    let mut logs = Document::default();
-    if run.state == RunState::AwaitingHumanReview {
-        failures(&mut logs, &run.outcome.failures);
-    } else {
-        failures(&mut logs, &run.outcome.passed_over().cloned().collect::<Vec<_>>());
-    }
-    [report(run), logs.finish()].join("\n").trim_end().to_owned() + "\n"
 }
 
 fn failures(document: &mut Document, failures: &[Failure]) {

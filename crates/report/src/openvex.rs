@@ -4,7 +4,7 @@ use model::{Ecosystem, Finding};
 use serde_json::{Value, json};
 use vocab::Digest;
 
-use crate::{Run, advice, json::to_text, words};
+use crate::{Report, Run, advice, json::to_text, words};
 
 /// [`openvex_in`] npm.
 pub fn openvex(run: &Run) -> Option<String> {
@@ -15,6 +15,7 @@ pub fn openvex(run: &Run) -> Option<String> {
 ///
 /// A run with neither has none, since the format requires a statement.
 pub fn openvex_in(ecosystem: Ecosystem, run: &Run) -> Option<String> {
+    let run = &Report::from(run.clone());
     let product = purl(ecosystem, &run.subject.name);
     let statement = |finding, status| statement(ecosystem, finding, &product, status);
     let fixed = run.outcome.fixed.iter().map(|fixed| statement(&fixed.finding, "fixed"));

@@ -14,17 +14,15 @@ const MAX_DESCRIPTION_CHARS: usize = 1024;
 
 /// A scan as a SARIF log. `lockfile` is the lockfile's path from the repository's root, with `/`.
 pub fn sarif(scan: &Scan, lockfile: &str) -> String {
-    sarif_at(scan, |sighting| vec![(lockfile.to_owned(), sighting.line)])
+    sarif_of(scan.findings.iter().map(|sighting| (sighting, lockfile.to_owned(), sighting.line)))
 }
 
-/// The same for a project with several lockfiles. `entries` gives each path and line that holds a
-/// finding's release, and each of those gets a result.
-pub fn sarif_at(scan: &Scan, entries: impl Fn(&Sighting) -> Vec<(String, Option<u32>)>) -> String {
-    let findings = scan.findings.iter().map(|sighting| &sighting.finding);
-    let rules: BTreeMap<_, _> = findings.map(|found| (&found.key.advisory, rule(found))).collect();
-    let mut results = Vec::new();
-    for sighting in &scan.findings {
-        results.extend(entries(sighting).iter().map(|(file, line)| result(sighting, file, *line)));
+/// The same for several lockfiles. Each entry is a finding, with a path and a line that hold it.
+pub fn sarif_of<'a>(entries: impl Iterator<Item = (&'a Sighting, String, Option<u32>)>) -> String {
+    let (mut rules, mut results) = (BTreeMap::new(), Vec::new());
+    for (sighting, file, line) in entries {
+        rules.insert(&sighting.finding.key.advisory, rule(&sighting.finding));
+        results.push(result(sighting, &file, line));
     }
     to_text(&json!({
         "$schema": SCHEMA,

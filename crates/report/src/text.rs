@@ -3,6 +3,7 @@
 mod batch;
 mod housekeeping;
 mod page;
+mod projects;
 mod run;
 mod scan;
 mod why;
@@ -10,6 +11,7 @@ mod why;
 pub use crate::words::{gate, model_edits};
 pub use batch::{batch, standing};
 pub use housekeeping::{cleaned, synced};
-pub use run::{run, runs, verification};
+pub use projects::{fixes, scans};
+pub use run::{report, run, runs, verification};
 pub use scan::{nothing_to_fix, scan};
 pub use why::{overrides, why};

@@ -8,7 +8,7 @@ use model::{
 };
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::{Failure, Ignored, Outcome, Phase, Repair, Sighting, Unchecked};
+use crate::{Checks, Failure, Ignored, Outcome, Phase, Repair, Sighting, Unchecked};
 
 /// `1 finding`, `2 findings`.
 pub(crate) fn count(number: usize, noun: &str) -> String {
@@ -79,9 +79,10 @@ pub(crate) fn moves(moves: &[Move]) -> String {
 }
 
 /// What the gates did and did not show, as sentences.
-pub(crate) fn checks(gates: &[GateOutcome]) -> Vec<String> {
+pub(crate) fn checks(gates: &[GateOutcome], checks: &Checks) -> Vec<String> {
     let with = |status| {
-        let named = gates.iter().filter(|outcome| outcome.status == status);
+        let named =
+            gates.iter().filter(|it| it.status == status && !checks.has_passing_tests(it.gate));
         Some(list(named.map(|outcome| gate(outcome.gate)))).filter(|names| !names.is_empty())
     };
     let untested = gates.iter().find(|o| (o.gate, o.status) == (Gate::Test, GateStatus::Absent));
@@ -93,6 +94,8 @@ pub(crate) fn checks(gates: &[GateOutcome]) -> Vec<String> {
         untested.map(|outcome| {
             if is_turned_off(outcome) {
                 "lockmend.toml turns the test check off, so no tests ran.".to_owned()
+            } else if let Some(command) = &outcome.command {
+                format!("`{command}` ran no test.")
             } else {
                 "The project has no tests, so none ran.".to_owned()
             }
@@ -100,6 +103,7 @@ pub(crate) fn checks(gates: &[GateOutcome]) -> Vec<String> {
     ]
     .into_iter()
     .flatten()
+    .chain(checks.sentences())
     .collect()
 }
 

@@ -29,6 +29,9 @@ pub enum Error {
         /// What failed.
         source: io::Error,
     },
+    /// Steps were to share a loopback, and the operating system gives them none.
+    #[error("services and `--allow-host` need a private loopback, and this system gives none")]
+    NoLoopback,
     /// A folder of the step, or a pipe to it, failed.
     #[error(transparent)]
     Io(#[from] io::Error),
@@ -41,6 +44,10 @@ impl vocab::Hint for Error {
                 "Allow user namespaces or Landlock on this machine, or pass `--sandbox off` to run \
                  the project and its dependencies with all your rights."
             }
+            Self::NoLoopback => &format!(
+                "On Ubuntu, run `{}`. Elsewhere allow user namespaces, or pass `--allow network`.",
+                crate::RESTORE_NAMESPACES
+            ),
             Self::Start { .. } => "Check that the program is installed and on PATH.",
             Self::Io(_) => return None,
         };

@@ -4,6 +4,10 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+/// The command that lets Ubuntu 24.04, as on GitHub's runners, give a step its own namespaces.
+pub const RESTORE_NAMESPACES: &str =
+    "sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0";
+
 /// Something that a full sandbox gives and this one does not. It displays as a clause for a warning.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -42,7 +46,11 @@ impl fmt::Display for Gap {
             Self::FileMetadata => "project code can change the permissions and times of your files",
             Self::Daemons => "a daemon that project code starts can outlive its step",
             Self::OwnLoopback => {
-                "there is no private loopback, so tests that open a socket need `--allow network`"
+                return write!(
+                    f,
+                    "there is no private loopback, so tests that open a socket need \
+                     `--allow network` or, on Ubuntu, `{RESTORE_NAMESPACES}`"
+                );
             }
             Self::SystemCalls => "project code can use the kernel's keyrings and VM sockets",
         })

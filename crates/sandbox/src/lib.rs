@@ -5,9 +5,11 @@
 //!
 //! This crate knows nothing of package managers, and passes on none of the host's environment.
 
+mod address;
 mod environment;
 mod error;
 mod gap;
+mod group;
 mod keeper;
 #[cfg(target_os = "linux")]
 mod linux;
@@ -15,6 +17,7 @@ mod linux;
 mod macos;
 mod outcome;
 mod private;
+mod relay;
 mod run;
 #[cfg(any(test, not(target_os = "linux")))]
 mod seatbelt;
@@ -29,9 +32,12 @@ use linux as platform;
 #[cfg(not(target_os = "linux"))]
 use macos as platform;
 
+pub use address::Address;
 pub use environment::{Environment, allowlisted};
 pub use error::Error;
-pub use gap::Gap;
+pub use gap::{Gap, RESTORE_NAMESPACES};
+pub use group::Group;
 pub use outcome::{Ending, Outcome, looks_like_no_network};
+pub use relay::Proxy;
 pub use run::Sandbox;
 pub use step::{Confinement, Network, Step};

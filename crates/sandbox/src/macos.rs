@@ -8,7 +8,7 @@ use std::process::Command;
 
 use crate::private::Private;
 use crate::view::View;
-use crate::{Gap, seatbelt};
+use crate::{Address, Error, Gap, Group, seatbelt};
 
 /// What every step may read.
 pub(crate) const SYSTEM: [&str; 14] = [
@@ -47,6 +47,28 @@ impl Mechanisms {
     }
 }
 
+/// There is none of a step's own, since every step has the host's.
+#[derive(Debug)]
+pub(crate) enum Loopback {}
+
+impl Loopback {
+    pub(crate) fn open(_: Mechanisms, group: &Group) -> Result<Option<Self>, Error> {
+        if group.allowed.iter().all(Address::is_loopback) {
+            Ok(None)
+        } else {
+            Err(Error::NoLoopback)
+        }
+    }
+
+    pub(crate) fn user_name(&self) -> Option<&'static str> {
+        match *self {}
+    }
+
+    pub(crate) fn socket_tables(&self) -> Option<String> {
+        match *self {}
+    }
+}
+
 pub(crate) struct Jail(seatbelt::Profile);
 
 #[expect(
@@ -55,7 +77,13 @@ pub(crate) struct Jail(seatbelt::Profile);
     reason = "the signatures are those that Linux needs"
 )]
 impl Jail {
-    pub(crate) fn new(_: Mechanisms, view: &View, _folder: &Path, _: &Private) -> io::Result<Self> {
+    pub(crate) fn new(
+        _: Mechanisms,
+        view: &View,
+        _folder: &Path,
+        _: &Private,
+        _: Option<&Loopback>,
+    ) -> io::Result<Self> {
         Ok(Self(seatbelt::Profile::of(view)))
     }
 

@@ -3,18 +3,20 @@
 use std::collections::BTreeSet;
 use std::io;
 use std::process::Command;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::io::AsyncReadExt;
 use tokio::process::{ChildStderr, ChildStdout};
 
-use crate::platform::{self, Jail, Mechanisms};
+use crate::group::OpenGroup;
+use crate::platform::{self, Jail, Loopback, Mechanisms};
 use crate::private::Private;
 use crate::sys::Stage;
 use crate::transcript::Transcript;
 use crate::tree::Tree;
 use crate::view::View;
-use crate::{Error, Gap, Outcome, Step};
+use crate::{Error, Gap, Group, Outcome, Step};
 
 /// How long to wait for output once the tree is gone. Only an escaped daemon makes it run out.
 const DRAIN_LIMIT: Duration = Duration::from_secs(2);
@@ -23,6 +25,8 @@ const DRAIN_LIMIT: Duration = Duration::from_secs(2);
 #[derive(Clone, Debug)]
 pub struct Sandbox {
     mechanisms: Option<Mechanisms>,
+    group: Option<Arc<OpenGroup>>,
+    has_time_limit: bool,
 }
 
 impl Sandbox {
@@ -33,7 +37,7 @@ impl Sandbox {
         let probe = Step::new("/bin/sh", "/").args(["-c", ":"]);
         let mut reason = String::new();
         for mechanisms in Mechanisms::candidates() {
-            let sandbox = Self { mechanisms: Some(mechanisms) };
+            let sandbox = Self { mechanisms: Some(mechanisms), ..Self::off() };
             let private = Private::create()?;
             reason = match sandbox.start(&probe, &private).map(Tree::succeeds) {
                 Ok(true) => return Ok(sandbox),
@@ -49,7 +53,23 @@ impl Sandbox {
 
     /// Confines nothing. Steps keep their environment, limits and private folders.
     pub fn off() -> Self {
-        Self { mechanisms: None }
+        Self { mechanisms: None, group: None, has_time_limit: true }
+    }
+
+    /// The same, for steps that share `group`. Its loopback lasts until the last clone is dropped.
+    pub fn grouped(&self, group: Group) -> Result<Self, Error> {
+        Ok(Self { group: Some(Arc::new(OpenGroup::new(group, self.mechanisms)?)), ..self.clone() })
+    }
+
+    /// The same, for servers, which run until they are dropped.
+    #[must_use]
+    pub fn without_time_limit(&self) -> Self {
+        Self { has_time_limit: false, ..self.clone() }
+    }
+
+    /// The TCP ports that something listens on, as the steps of its group see them.
+    pub fn listening_ports(&self) -> BTreeSet<u16> {
+        self.group.iter().flat_map(|group| group.listening_ports()).collect()
     }
 
     /// What this sandbox lacks. It is empty under full confinement.
@@ -66,7 +86,8 @@ impl Sandbox {
         let ending = {
             let mut tree = self.start(step, &private)?;
             let recording = record(tree.pipes()?, &mut output, &mut stdout);
-            let finishing = tree.finish(step.time_limit);
+            let limit = if self.has_time_limit { step.time_limit } else { Duration::MAX };
+            let finishing = tree.finish(limit);
             tokio::pin!(recording, finishing);
             tokio::select! {
                 ending = &mut finishing => {
@@ -85,16 +106,23 @@ impl Sandbox {
     fn start(&self, step: &Step, private: &Private) -> Result<Tree, Error> {
         // Checked here, or a missing folder would be reported as a missing program.
         let folder = fs_err::canonicalize(&step.folder)?;
-        let jail = self
-            .mechanisms
-            .map(|mechanisms| Jail::new(mechanisms, &view(step, private)?, &folder, private));
+        let group = self.group.as_ref().map(|group| &group.settings);
+        let loopback = self.group.as_ref().and_then(|group| group.loopback.as_ref());
+        let jail = self.mechanisms.map(|mechanisms| {
+            Jail::new(mechanisms, &view(step, group, private)?, &folder, private, loopback)
+        });
         let jail = jail.transpose()?;
         let mut command = match &jail {
             Some(jail) => jail.command(&step.program),
             None => Command::new(&step.program),
         };
-        command.args(&step.args).current_dir(folder).env_clear();
-        command.env("HOME", private.home()).env("TMPDIR", private.temp()).envs(&step.environment);
+        command.args(&step.args).current_dir(&folder).env_clear();
+        command.env("HOME", private.home()).env("TMPDIR", private.temp()).env("PWD", folder);
+        command.envs(&step.environment);
+        if let Some(name) = loopback.and_then(Loopback::user_name) {
+            command.env("USER", name).env("LOGNAME", name);
+        }
+        command.envs(group.into_iter().flat_map(|group| &group.variables));
         Tree::spawn(command, jail).map_err(|source| {
             let program = step.program.clone();
             match Stage::explain(&source) {
@@ -106,10 +134,11 @@ impl Sandbox {
 }
 
 /// The step's own confinement, plus what every step gets.
-fn view(step: &Step, private: &Private) -> io::Result<View> {
+fn view(step: &Step, group: Option<&Group>, private: &Private) -> io::Result<View> {
     let confinement = (step.confinement.clone())
         .writable([private.home(), private.temp()])
         .readable([&step.folder])
+        .readable(group.into_iter().flat_map(|group| &group.readable))
         .readable(platform::SYSTEM)
         .hidden(platform::system_secrets());
     View::of(&confinement)

@@ -1,7 +1,7 @@
 //! What to run, and what it may touch.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::Environment;
@@ -44,7 +44,7 @@ impl Step {
 
     /// Adds environment variables. Nothing is inherited.
     ///
-    /// `HOME` and `TMPDIR` are empty private folders unless they are set here.
+    /// `HOME` and `TMPDIR` are empty private folders, and `PWD` the step's, unless they are set here.
     pub fn envs(
         mut self,
         variables: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
@@ -86,6 +86,17 @@ impl Confinement {
     pub fn writable(mut self, folders: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
         self.writable.extend(folders.into_iter().map(Into::into));
         self
+    }
+
+    /// Lets the step change `folder`, and the other folders in the `depth` folders above it.
+    ///
+    /// Those above it stay read-only, or a step could swap one for a link that the next would follow.
+    pub fn writable_with_neighbours(self, folder: &Path, depth: usize) -> Self {
+        let above = folder.ancestors().skip(1).take(depth);
+        let entries = above.clone().flat_map(fs_err::read_dir).flatten().flatten();
+        let folders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+        let neighbours = folders.map(|entry| entry.path()).filter(|it| !folder.starts_with(it));
+        self.readable(above.last()).writable(neighbours).writable([folder])
     }
 
     /// Lets the step read and execute these folders or files. Missing ones are skipped.

@@ -1,6 +1,6 @@
 //! Pausing for a person, and taking their answer.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::PathBuf;
 
@@ -97,6 +97,9 @@ pub struct ResumeInput {
     /// What an approval permits, in the task class's terms.
     #[serde(default)]
     pub permissions: BTreeSet<ReasonId>,
+    /// For each permission that names things, such as hosts, the ones that it is given for.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub permitted: BTreeMap<ReasonId, BTreeSet<String>>,
     /// The date to record and to go on with. Without one, it is the moment of the answer.
     #[serde(default)]
     pub date: Option<Timestamp>,
@@ -111,6 +114,7 @@ impl ResumeInput {
             who: who.into(),
             why: String::new(),
             permissions: BTreeSet::new(),
+            permitted: BTreeMap::new(),
             date: None,
         }
     }
@@ -131,6 +135,12 @@ impl ResumeInput {
         self
     }
 
+    /// Grants a permission for one thing, such as a host.
+    pub fn allow_for(mut self, permission: ReasonId, thing: impl Into<String>) -> Self {
+        self.permitted.entry(permission).or_default().insert(thing.into());
+        self
+    }
+
     /// Sets the date.
     pub fn at(self, date: Timestamp) -> Self {
         Self { date: Some(date), ..self }
@@ -147,6 +157,9 @@ pub struct Approval {
     pub why: String,
     /// What it permits.
     pub permissions: BTreeSet<ReasonId>,
+    /// See [`ResumeInput::permitted`].
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub permitted: BTreeMap<ReasonId, BTreeSet<String>>,
     /// The date that the run goes on with.
     pub date: Timestamp,
 }
@@ -168,7 +181,7 @@ pub struct Rejection {
 /// A token of another run, of an older head, or that was already used is [`Error::StaleToken`], and
 /// nothing is written.
 pub async fn resume_or_reject(run: &mut Run, input: ResumeInput) -> Result<(), Error> {
-    let ResumeInput { token, decision, who, why, permissions, date } = input;
+    let ResumeInput { token, decision, who, why, permissions, permitted, date } = input;
     let is_current = run.interrupt().is_some_and(|interrupt| interrupt.token == token);
     let (&State::AwaitingHumanReview { plan, .. }, true) = (run.state(), is_current) else {
         return Err(Error::StaleToken(run.id()));
@@ -179,7 +192,7 @@ pub async fn resume_or_reject(run: &mut Run, input: ResumeInput) -> Result<(), E
         Decision::Approve => PendingRow::of_engine(
             plan.map_or(State::START, |plan| State::PlanReady { plan }),
             ReasonId::literal("approved"),
-            &Evidence::Approval(Approval { who, why, permissions, date }),
+            &Evidence::Approval(Approval { who, why, permissions, permitted, date }),
         ),
         Decision::Reject => PendingRow::of_engine(
             State::FailedUnrecoverable { reason: ReasonId::literal("rejected"), report: None },

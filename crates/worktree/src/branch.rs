@@ -1,6 +1,6 @@
 //! Delivery to a git branch.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use vocab::plain_line;
@@ -22,6 +22,7 @@ pub struct Branch<'a> {
     git: &'a Git,
     root: &'a Path,
     name: &'a str,
+    others: &'a [PathBuf],
 }
 
 /// The branch as it exists.
@@ -37,7 +38,13 @@ struct Tip {
 impl<'a> Branch<'a> {
     /// The branch `name`, in the repository that holds the project at `root`.
     pub fn new(git: &'a Git, root: &'a Path, name: &'a str) -> Self {
-        Self { git, root, name }
+        Self { git, root, name, others: &[] }
+    }
+
+    /// The same, keeping what has been delivered for the projects in these folders of the repository.
+    #[must_use]
+    pub fn shared_with(self, others: &'a [PathBuf]) -> Self {
+        Self { others, ..self }
     }
 
     /// Refuses, before a run starts, what [`deliver`](Self::deliver) would refuse at its end.
@@ -77,10 +84,12 @@ impl<'a> Branch<'a> {
             return Ok(None);
         }
         edits.iter().try_for_each(crate::snapshot::Edit::check_deliverable)?;
-        let tree = objects.tree_with(&edits)?;
 
         let _lock = disk::lock(self.root)?;
         let tip = self.tip(base)?;
+        // What was delivered on an older base was checked with other files.
+        let current = tip.as_ref().filter(|tip| tip.is_on_base).map(|tip| &tip.commit);
+        let tree = objects.tree_with(&edits, current, self.others)?;
         let mut parents = vec![base];
         if let Some(tip) = &tip {
             let delivered = tip.added.iter().flatten().next();

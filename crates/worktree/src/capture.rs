@@ -13,6 +13,7 @@ use crate::disk::{self, Found};
 use crate::git::records;
 use crate::path::as_path;
 use crate::snapshot::{Base, Entry, File};
+use crate::surroundings::Surroundings;
 use crate::{Error, Git, RelativePath, Snapshot};
 
 pub(crate) const MOST_BYTES: u64 = 1 << 30;
@@ -76,6 +77,15 @@ impl<'a> Capture<'a> {
 
     /// Reads the project at `root`.
     pub fn take(&self, root: &Path) -> Result<Snapshot, Error> {
+        self.take_only(root, |_| true)
+    }
+
+    /// Reads those of its files that are `wanted`.
+    pub fn take_only(
+        &self,
+        root: &Path,
+        wanted: impl Fn(&Path) -> bool,
+    ) -> Result<Snapshot, Error> {
         let root = &fs_err::canonicalize(root)?;
         let _lock = disk::lock(root)?;
         let mut paths = BTreeSet::new();
@@ -89,6 +99,7 @@ impl<'a> Capture<'a> {
             self.list_without_git(root, Path::new(""), &mut paths)?;
         }
         paths.extend(self.included.iter().cloned());
+        paths.retain(|path| wanted(path.as_path()));
 
         let mut entries = BTreeMap::new();
         for (path, metadata) in measure(root, paths)? {
@@ -106,7 +117,8 @@ impl<'a> Capture<'a> {
     pub fn without_uncommitted(&self, root: &Path, snapshot: &Snapshot) -> Result<Snapshot, Error> {
         let base = snapshot.base.as_ref().ok_or(Error::NoRepository)?;
         let root = &fs_err::canonicalize(root)?;
-        let committed = Committed { git: self.git, root, current: &snapshot.entries };
+        let committed =
+            Committed { git: self.git, root, current: &snapshot.entries, only_current: false };
         let entries = committed.entries(Path::new(""), &base.commit)?;
         let mut result = Snapshot { base: Some(base.clone()), entries };
         for (path, entry) in
@@ -118,6 +130,52 @@ impl<'a> Capture<'a> {
         }
         self.filter_files(&mut result);
         Ok(result)
+    }
+
+    /// The files outside `project` that it uses, by their paths in its repository at `top`.
+    ///
+    /// With `is_committed` they are as its base commit has them. A file in a folder above the
+    /// project is taken if it is named or `is_implied`, unless it `is_unwanted`.
+    pub fn take_surroundings(
+        &self,
+        top: &Path,
+        project: &Snapshot,
+        is_committed: bool,
+        is_implied: impl Fn(&Path) -> bool,
+        is_unwanted: impl Fn(&Path, &[u8]) -> bool,
+    ) -> Result<Snapshot, Error> {
+        let folder = project.folder_in_repository().unwrap_or(Path::new(""));
+        let mut files = BTreeSet::new();
+        self.list_with_git(top, Path::new(""), &mut files)?;
+        let mut surroundings = Surroundings::new(folder, files, &is_implied);
+        for (path, entry) in &project.entries {
+            surroundings.follow(&folder.join(path), entry.bytes());
+        }
+        let mut entries = BTreeMap::new();
+        while let taken = surroundings.drain()
+            && !taken.is_empty()
+        {
+            let mut found = BTreeMap::new();
+            for (path, metadata) in measure(top, taken)? {
+                let entry = read(top, &path, &metadata)?;
+                found.insert(path, entry);
+            }
+            if let Some(commit) = project.base_commit().filter(|_| is_committed) {
+                let committed =
+                    Committed { git: self.git, root: top, current: &found, only_current: true };
+                found = committed.entries(Path::new(""), commit)?;
+            }
+            for (path, entry) in found {
+                let is_above = path.as_path().parent().is_some_and(|it| folder.starts_with(it));
+                if !(is_above && is_unwanted(path.as_path(), entry.bytes())) {
+                    surroundings.follow(path.as_path(), entry.bytes());
+                    entries.insert(path, entry);
+                }
+            }
+        }
+        let mut snapshot = Snapshot { base: None, entries };
+        self.filter_files(&mut snapshot);
+        Ok(snapshot)
     }
 
     /// Where `root` lies in its repository. `None` if there is no repository, or no git.

@@ -19,6 +19,8 @@ pub(crate) struct Committed<'a> {
     pub(crate) root: &'a Path,
     /// The working tree's files, whose bytes are reused wherever they are as committed.
     pub(crate) current: &'a Entries,
+    /// Whether to leave out what those lack.
+    pub(crate) only_current: bool,
 }
 
 impl Committed<'_> {
@@ -32,7 +34,8 @@ impl Committed<'_> {
         let mut tree = Vec::new();
         for (name, entry) in records(&listing).filter_map(parse_entry) {
             let Ok(path) = RelativePath::new(folder.join(as_path(&name))) else { continue };
-            if self.current.contains_key(&path) || !sparse.contains(&*name) {
+            let is_wanted = !self.only_current || entry.mode_and_type.ends_with("commit");
+            if self.current.contains_key(&path) || (is_wanted && !sparse.contains(&*name)) {
                 tree.push((name, path, entry));
             }
         }

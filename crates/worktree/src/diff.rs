@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Formatter};
 use std::ops::Range;
+use std::path::Path;
 
 use similar::{Algorithm, DiffTag, capture_diff_slices, group_diff_ops};
 
@@ -19,7 +20,15 @@ impl Snapshot {
     /// a diff from the top of the repository, so it then needs `--directory` with the
     /// [`folder_in_repository`](Self::folder_in_repository).
     pub fn diff(&self, changes: &Changes) -> Result<String, Error> {
-        let edits = self.edits(changes)?;
+        self.diff_below(Path::new(""), changes)
+    }
+
+    /// The same diff, with `folder` before each path.
+    pub fn diff_below(&self, folder: &Path, changes: &Changes) -> Result<String, Error> {
+        let mut edits = self.edits(changes)?;
+        for edit in &mut edits {
+            edit.path = RelativePath::new(folder.join(&edit.path))?;
+        }
         let needs_git = edits.iter().any(|edit| edit.texts().is_none_or(|(old, new)| old == new));
         let format = ObjectFormat::of(self.base_commit());
         let diff = fmt::from_fn(|f| {

@@ -68,6 +68,29 @@ impl Git {
         command
     }
 
+    /// Makes a fresh copy into a repository with one commit, as scripts expect of a checkout.
+    ///
+    /// Where git is missing or refuses, the copy is left as it is, and only such scripts fail.
+    pub fn make_repository(&self, folder: &Path) {
+        let steps: [(_, &[_]); 4] = [
+            ("init", &["--quiet", "--template=", "--initial-branch=main"]),
+            ("add", &["--all", "--ignore-errors"]),
+            ("commit", &["--quiet", "--allow-empty", "--message=Copy of the project"]),
+            // A build may ask `git describe` for its version.
+            ("tag", &["--message=Copy of the project", "v0.0.0"]),
+        ];
+        let path = self.0.get(OsStr::new("PATH")).map(|it| ("PATH".into(), it.clone()));
+        // The user's settings may name filters and signing programs.
+        let git = Self(path.into_iter().collect());
+        let settings = "'core.compression=0' 'user.name=lockmend' \
+                        'user.email=lockmend@localhost' 'gc.auto=0'";
+        for (name, args) in steps {
+            let call = git.call(folder, name).args(args).env("GIT_CONFIG_NOSYSTEM", "1");
+            let _ = call.env("GIT_CONFIG_PARAMETERS", settings).succeeds();
+        }
+        let _ = fs_err::create_dir(folder.join(".git/hooks"));
+    }
+
     pub(crate) fn call(&self, folder: &Path, name: &'static str) -> Call {
         let mut command = self.command(folder, name);
         // In a group of its own, git outlives a kill of lockmend's, and so releases its locks.

@@ -21,6 +21,7 @@ mod git;
 mod objects;
 mod path;
 mod snapshot;
+mod surroundings;
 
 pub use branch::Branch;
 pub use capture::Capture;

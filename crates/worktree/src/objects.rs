@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::git::records;
+use crate::path::as_path;
 use crate::snapshot::{Base, Edit, File};
 use crate::{Error, Git, ObjectId, RelativePath};
 
@@ -42,11 +43,37 @@ impl Objects<'_> {
         self.committed(path, file).map(drop)
     }
 
-    /// The base commit's tree with `edits` made.
-    pub(crate) fn tree_with(&self, edits: &[Edit<'_>]) -> Result<ObjectId, Error> {
+    /// The base commit's tree with `edits` made, and with what `tip` changes in the `others`.
+    ///
+    /// Those are projects, by their folders in the repository. A file is its nearest project's.
+    pub(crate) fn tree_with(
+        &self,
+        edits: &[Edit<'_>],
+        tip: Option<&ObjectId>,
+        others: &[PathBuf],
+    ) -> Result<ObjectId, Error> {
         let paths: Vec<_> =
             edits.iter().map(|edit| [&self.base.prefix, edit.path.as_bytes()].concat()).collect();
+        let theirs = match tip.filter(|_| !others.is_empty()) {
+            Some(tip) => {
+                let call = self.git.call(self.root, "diff-tree").args(["-r", "-z", "--no-renames"]);
+                call.args([self.base.commit.as_str(), tip.as_str()]).run()?
+            }
+            None => Vec::new(),
+        };
         let mut updates = Updates::new();
+        for change in records(&theirs).collect::<Vec<_>>().chunks_exact(2) {
+            let projects = others.iter().map(PathBuf::as_path).chain([as_path(&self.base.prefix)]);
+            let holders = projects.filter(|it| as_path(change[1]).starts_with(it));
+            let nearest = holders.max_by_key(|it| it.iter().count());
+            if let [_, mode, _, id, status] =
+                String::from_utf8_lossy(change[0]).split(' ').collect::<Vec<_>>()[..]
+                && others.iter().any(|it| Some(it.as_path()) == nearest)
+            {
+                let entry = TreeEntry { mode_and_type: format!("{mode} blob"), id: id.parse()? };
+                updates.push((change[1], (status != "D").then_some(entry)));
+            }
+        }
         for (edit, path) in edits.iter().zip(&paths) {
             let (mode_and_type, storage) = self.committed(&edit.path, edit.before)?;
             let blob = edit.after.map(|bytes| self.hash(&edit.path, bytes, storage, &["-w"]));

@@ -240,6 +240,16 @@ impl Snapshot {
     }
 }
 
+impl Entry {
+    /// A file's content, or a link's target.
+    pub(crate) fn bytes(&self) -> &[u8] {
+        match self {
+            Self::File(file) => &file.bytes,
+            Self::Link(target) => target,
+        }
+    }
+}
+
 impl Edit<'_> {
     /// Refuses to deliver bytes that were derived from a filtered file.
     pub(crate) fn check_deliverable(&self) -> Result<(), Error> {

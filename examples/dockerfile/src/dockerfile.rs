@@ -135,7 +135,7 @@ impl Plugin for BaseImages {
     }
 
     /// The checks are the commands in `lockmend.toml`.
-    async fn check(&self, session: &Session<Self>, check: Check<'_>) -> Result<Option<Ran>, Error> {
+    async fn check(&self, session: &Session<Self>, check: Check<'_>) -> Result<Vec<Ran>, Error> {
         check.run_command(session).await
     }
 }

@@ -37,4 +37,4 @@ pub use registry::Registry;
 pub use released::Released;
 pub use serde_json::json;
 pub use servers::{Certificate, Postgres, Temporal};
-pub use tool::Tool;
+pub use tool::{Tool, test_runners};

@@ -112,26 +112,46 @@ impl Tool {
 
     /// Installs from the registry that npm is configured with, and returns the program's folder.
     fn install(self, version: &str) -> PathBuf {
-        let home = managers_folder().join(format!("{}-{version}", self.command()));
+        let (package, program) = self.source();
+        let name = format!("{}-{version}", self.command());
+        let (home, _guard) = install(&name, &[&format!("{package}@{version}")]);
         let bin = home.join("bin");
         fs_err::create_dir_all(&bin).expect("the target folder is writable");
-        // Tests run in many processes at once. The link is made last, so it marks a whole install.
-        let guard = fs_err::File::create(home.join("lock")).expect("it is writable");
-        guard.file().lock().expect("the file system has locks");
         let link = bin.join(self.command());
         if !link.exists() {
-            let (package, program) = self.source();
-            succeed(
-                Command::new("npm")
-                    .args(["install", "--ignore-scripts", "--no-save", "--no-audit", "--prefix=."])
-                    .arg(format!("{package}@{version}"))
-                    .current_dir(&home),
-            );
             let target = Path::new("../node_modules").join(package).join(program);
             fs_err::os::unix::fs::symlink(target, link).expect("it is writable");
         }
         bin
     }
+}
+
+/// A `node_modules` with real test runners, each at a fixed version. The first call installs them.
+pub fn test_runners() -> PathBuf {
+    let runners = [
+        "ava@6.2.0",
+        "jest@29.7.0",
+        "jest-jasmine2@29.7.0",
+        "mocha@10.8.2",
+        "tap@16.3.10",
+        "tape@5.9.0",
+        "vitest@2.1.9",
+    ];
+    install("runners", &runners).0.join("node_modules")
+}
+
+/// The folder `name` with `packages` in it, and a lock on it, since tests run in many processes.
+fn install(name: &str, packages: &[&str]) -> (PathBuf, fs_err::File) {
+    let home = managers_folder().join(name);
+    fs_err::create_dir_all(&home).expect("the target folder is writable");
+    let guard = fs_err::File::create(home.join("lock")).expect("it is writable");
+    guard.file().lock().expect("the file system has locks");
+    if !home.join("whole").exists() {
+        let flags = ["install", "--ignore-scripts", "--no-save", "--no-audit", "--prefix=."];
+        succeed(Command::new("npm").args(flags).args(packages).current_dir(&home));
+        fs_err::write(home.join("whole"), "").expect("it is writable");
+    }
+    (home, guard)
 }
 
 fn managers_folder() -> PathBuf {

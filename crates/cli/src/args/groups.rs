@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 use model::Severity;
-use remediation::{Delivery, ManagerName, Permission, Policy, Selection};
+use remediation::{Address, Delivery, ManagerName, Permission, Policy, Selection};
 
 use super::values;
 
@@ -18,6 +18,13 @@ pub(crate) struct ProjectArgs {
     /// Whose lockfile counts, where there are several
     #[arg(long, value_name = "NAME")]
     pub(crate) manager: Option<ManagerName>,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct SearchArgs {
+    /// Also take the projects below a folder that has a lockfile of its own
+    #[arg(long, short)]
+    pub(crate) recursive: bool,
 }
 
 #[derive(Debug, Args)]
@@ -106,12 +113,33 @@ pub struct LimitArgs {
     /// How long one install, build or test may take [default: 15m]
     #[arg(long, value_name = "TIME", value_parser = values::duration)]
     step_timeout: Option<Duration>,
-    /// Let the project's scripts and settings see this environment variable; may be repeated
-    #[arg(long, value_name = "NAME", value_parser = values::variable_name)]
-    env: Vec<String>,
+    /// Require every check to pass, even one that fails on the untouched project too
+    #[arg(long)]
+    strict: bool,
+    #[command(flatten)]
+    access: AccessArgs,
     /// Whether to confine package managers and the project's scripts
     #[arg(long, default_value = "on")]
     sandbox: Switch,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct AccessArgs {
+    /// Let the project's scripts and settings see this environment variable; may be repeated
+    #[arg(long, value_name = "NAME", value_parser = values::variable_name)]
+    env: Vec<String>,
+    /// Let the project's scripts reach this one address; may be repeated
+    #[arg(long, value_name = "HOST:PORT", value_delimiter = ',')]
+    allow_host: Vec<Address>,
+}
+
+impl AccessArgs {
+    pub(crate) fn policy(&self) -> Policy {
+        let mut policy = Policy::default();
+        policy.pass_env.clone_from(&self.env);
+        policy.allowed_hosts.extend(self.allow_host.iter().cloned());
+        policy
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -130,11 +158,11 @@ impl PolicyArgs {
 
 impl LimitArgs {
     pub fn policy(&self) -> Policy {
-        let mut policy = Policy::default();
+        let mut policy = self.access.policy();
         policy.min_release_age = self.min_release_age.unwrap_or(policy.min_release_age);
         policy.attempts = self.attempts.unwrap_or(policy.attempts);
         policy.step_time_limit = self.step_timeout.unwrap_or(policy.step_time_limit);
-        policy.pass_env.clone_from(&self.env);
+        policy.compare_baseline = !self.strict;
         policy.sandbox = self.sandbox == Switch::On;
         policy
     }

@@ -9,11 +9,11 @@ use std::thread::available_parallelism;
 
 use forge::Origin;
 use remediation::Delivery;
-use report::{Batch, Ending, Standing, json, text};
+use report::{Batch, Standing, json, text};
 use tokio::task::JoinSet;
 use vocab::plain_line;
 
-use self::job::{Job, Seen};
+use self::job::{Done, Job};
 use super::Context;
 use crate::args::BatchArgs;
 use crate::error::Error;
@@ -44,15 +44,20 @@ pub(super) async fn batch(context: &Context<'_>, args: BatchArgs) -> Result<Exit
             names.insert(running.spawn(job.run()).id(), name);
         }
         let Some(joined) = running.join_next_with_id().await else { break };
-        let (task, (ending, seen)) = joined.unwrap_or_else(|panic| {
+        let (task, Done { projects, known }) = joined.unwrap_or_else(|panic| {
             let hint = Some("This is a bug in lockmend; please report it.".to_owned());
-            let problem = plain_line(&panic.to_string());
-            (panic.id(), (Ending::Failed { problem, hint, findings: Vec::new() }, Seen::default()))
+            (panic.id(), Done::failed(plain_line(&panic.to_string()), hint))
         });
-        met.extend(seen.known);
-        let name = names.remove(&task).unwrap_or_default();
-        let standing = text::standing(batch.add_ignoring(&name, ending, seen.ignored));
-        context.console.milestone(&format!("[{done}/{total}] {}: {standing}", plain_line(&name)));
+        met.extend(known);
+        let repository = names.remove(&task).unwrap_or_default();
+        for (folder, ending, ignored) in projects {
+            let name =
+                folder.map_or_else(|| repository.clone(), |it| format!("{repository} ({it})"));
+            let standing = text::standing(batch.add_ignoring(&name, ending, ignored));
+            context
+                .console
+                .milestone(&format!("[{done}/{total}] {}: {standing}", plain_line(&name)));
+        }
     }
 
     context.print(|| text::batch(&batch), || json::batch(&batch))?;

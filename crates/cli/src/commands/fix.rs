@@ -7,11 +7,17 @@ use super::Context;
 use crate::args::{DeliveryArgs, FixArgs, Format, OverridesArgs, ProjectArgs};
 use crate::error::Error;
 use crate::exit::Exit;
+use crate::repository::{Repository, Results};
 
 pub(super) async fn fix(context: &Context<'_>, args: &FixArgs) -> Result<Exit, Error> {
     let mut request = request(context, &args.project, &args.start.delivery)?;
     request.selection = args.filter.selection(args.project.manager.as_ref());
     request.dry_run = args.dry_run;
+    let repository =
+        Repository::find(&context.remediator, context.console, request, args.search.recursive)?;
+    let Some(request) = repository.only_project() else {
+        return fix_several(context, &repository, args).await;
+    };
     let proposal =
         args.start.pull_request.for_request(&context.remediator, context.console, &request).await?;
     context.console.status("Scanning");
@@ -23,6 +29,25 @@ pub(super) async fn fix(context: &Context<'_>, args: &FixArgs) -> Result<Exit, E
         Ok(Fixed::Run(run)) => context.conclude(Ok(*run), proposal).await,
         Err(error) => context.conclude(Err(error), proposal).await,
     }
+}
+
+async fn fix_several(
+    context: &Context<'_>,
+    repository: &Repository<'_>,
+    args: &FixArgs,
+) -> Result<Exit, Error> {
+    args.start.pull_request.check(&args.start.delivery.delivery())?;
+    context.console.status("Scanning");
+    let scans = repository.scan().await;
+    repository.check_names(&scans)?;
+    let Results { projects, pull_request, .. } =
+        repository.fix(scans, &args.start.pull_request).await?;
+    context.print(|| text::fixes(&projects), || json::fixes(&projects))?;
+    if let Some(published) = pull_request {
+        context.print_news(published?)?;
+    }
+    let exits = projects.runs().map(|(_, run)| Exit::of(run));
+    Ok(exits.chain(projects.has_failure().then_some(Exit::Failed)).max().unwrap_or(Exit::Done))
 }
 
 pub(super) async fn prune(context: &Context<'_>, args: &OverridesArgs) -> Result<Exit, Error> {

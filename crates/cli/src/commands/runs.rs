@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use remediation::Permission;
+use remediation::Policy;
 use report::{json, text};
 use vocab::RunId;
 use workflow::ResumeInput;
@@ -71,12 +71,12 @@ pub(super) async fn resume(
 pub(super) async fn approve(
     context: &Context<'_>,
     answer: AnswerArgs,
-    allow: &[Permission],
+    granted: &Policy,
     pull_request: &PullRequestArgs,
 ) -> Result<Exit, Error> {
     let (run, token) = pause(context, &answer).await?;
     let input = ResumeInput::approve(token.into(), who()).because(answer.note);
-    let input = allow.iter().fold(input, |input, &permission| input.allow(permission.into()));
+    let input = granted.grant(input);
     let proposal = pull_request.for_run(&context.remediator, context.console, run).await?;
     context.conclude(context.remediator.answer(run, input).await, proposal).await
 }

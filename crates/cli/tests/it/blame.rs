@@ -3,7 +3,7 @@
 use serde_json::Value;
 use testkit::{Response, Tool, json, package};
 
-use crate::world::{Ran, Story, World, id, moves, remaining, rows};
+use crate::world::{Story, World, id, moves, remaining, rows};
 
 const BOTH: [&str; 2] = ["direct 1.0.0 1.0.1 bump", "leaf 1.0.0 1.0.2 relock"];
 
@@ -20,11 +20,6 @@ fn unfinished(world: &World) -> String {
     let runs = world.json(&["runs"], 0)["runs"].take();
     assert!(["plan_ready", "patch_applied"].contains(&&*rows(&runs, &["state"])[0]), "{runs}");
     id(&runs[0]).to_owned()
-}
-
-/// Standard output without its line wrapping.
-fn prose(ran: &Ran) -> String {
-    ran.stdout.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 #[test]
@@ -88,7 +83,7 @@ fn a_download_that_fails_for_every_fix_is_told_once_and_never_excused() {
     world.project.write("package-lock.json", &lockfile);
 
     let paused = world.run(&["fix", "--allow=failing-baseline"]).exits(1);
-    let said = prose(&paused);
+    let said = paused.prose();
     assert_eq!(said.matches("`npm ci` failed: npm error code ENOENT").count(), 1, "{said}");
     assert_eq!(world.project.read("package-lock.json"), lockfile);
     let runs = world.json(&["runs"], 0);
@@ -105,7 +100,7 @@ fn a_check_that_times_out_names_the_flag() {
     let left = &rows(&run["remaining"], &["detail", "next_step"])[0];
     assert!(left.contains("test check timed out") && left.contains("--step-timeout"), "{left}");
     let excused = world.run(&["approve", id(&run), "--allow=failing-baseline"]).exits(0);
-    assert!(prose(&excused).contains("Timed out at the limit of --step-timeout: test."));
+    assert!(excused.prose().contains("Timed out at the limit of --step-timeout: test."));
 }
 
 #[test]
@@ -118,7 +113,7 @@ fn a_check_that_is_turned_off_and_a_lockfile_that_links_outside_are_called_that(
 
     fs_err::rename(&outside, &inside).unwrap();
     world.project.write("lockmend.toml", "[checks]\ntest = ''\n");
-    let said = prose(&world.run(&["fix"]).exits(0));
+    let said = world.run(&["fix"]).exits(0).prose();
     assert!(said.contains("lockmend.toml turns the test check off"), "{said}");
 }
 
@@ -136,7 +131,7 @@ fn an_ignored_finding_is_reported_with_its_reason() {
     assert_eq!(rows(&batch["advisories"], &["advisory", "ignored"]), [r#"GHSA-bbbb ["."]"#]);
     assert_eq!(ignored(&world.json(&["fix", "--only=leaf"], 0)), expected);
     for args in [&["batch", "list", "--only=leaf"][..], &["batch", "list"], &["fix"]] {
-        let said = prose(&world.run(args).exits(0));
+        let said = world.run(args).exits(0).prose();
         assert!(said.contains("Ignored GHSA-bbbb in leaf@1.0.0: never called"), "{said}");
         assert!(!said.contains("not affected"), "{said}");
     }

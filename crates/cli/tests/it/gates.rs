@@ -66,7 +66,7 @@ fn a_flaky_test_gets_a_second_look_and_no_fix_is_blamed() {
     story.root = story.root.file("test.js", &test).script("test", "node test.js");
     let run = World::new(Tool::Bun, story).json(&["fix", "--only=only", "--allow=network"], 0);
     assert_eq!(moves(&run), ["only 1.0.0 1.0.1 relock"]);
-    assert_eq!(run["attempts"], 1);
+    assert_eq!((&run["attempts"], &run["flaky"]), (&1.into(), &testkit::json!(["test"])));
 }
 
 #[test]
@@ -76,7 +76,7 @@ fn a_failing_baseline_pauses_until_it_is_accepted_and_other_checks_still_judge()
     let world = World::new(Tool::Bun, story);
     let lockfile = world.project.read("bun.lock");
 
-    let run = world.json(&["fix"], 1);
+    let run = world.json(&["fix", "--strict"], 1);
     assert_eq!(run["reason"], "baseline_failing");
     assert_eq!(world.project.read("bun.lock"), lockfile);
 
@@ -118,4 +118,15 @@ fn settings_that_link_out_of_the_project_count_and_granted_values_stay_out_of_th
     assert_eq!(run["reason"], "baseline_failing");
     let report = world.run(&["show", id(&run), "--format=markdown"]).stdout;
     assert!(report.contains("saw [redacted]"), "{report}");
+}
+
+#[test]
+fn a_release_that_was_replaced_within_a_week_is_passed_over() {
+    for (replaced_on, taken) in [("2021-03-02", "1.0.2"), ("2021-03-09", "1.0.1")] {
+        let first = package("hasty@1.0.1").published("2021-03-01T00:00:00Z");
+        let mut story = Story::two_fixes().with_flawed("hasty", "1.0.1", first);
+        story.later.push(package("hasty@1.0.2").published(&format!("{replaced_on}T00:00:00Z")));
+        let run = World::new(Tool::Bun, story).json(&["fix", "--only=hasty", "--dry-run"], 1);
+        assert_eq!(moves(&run), [format!("hasty 1.0.0 {taken} relock")]);
+    }
 }

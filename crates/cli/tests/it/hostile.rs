@@ -179,11 +179,12 @@ fn a_projects_settings_cannot_loosen_the_sandbox() {
         ("sandbox", "sandbox = \"off\""),
         ("sandbox", "[sandbox]\nnetwork = true"),
         ("allow", "allow = [\"network\"]"),
-        ("env", "[checks]\nenv = [\"DEPLOY\"]"),
     ] {
         world.project.write("lockmend.toml", settings);
         world.run(&["fix"]).refuses(&format!("`{key}`"));
     }
+    world.project.write("lockmend.toml", "[checks]\nenv = [\"DEPLOY\"]");
+    world.run(&["fix"]).refuses("line 2");
     assert_eq!(world.json(&["runs"], 0)["runs"], json!([]));
 }
 

@@ -86,3 +86,46 @@ fn a_shrinkwrapped_flaw_goes_only_with_its_holder() {
         world.project.read("node_modules/mid/node_modules/leaf/package.json").contains("1.0.2")
     );
 }
+
+#[test]
+fn a_bundled_copy_is_not_hidden_by_a_namesake_that_is_locked() {
+    let mut in_dev = story(bundling("mid@1.0.0", "leaf@1.0.0"), []);
+    in_dev.root = in_dev.root.dev("leaf@1.0.0");
+    let world =
+        World::new(Tool::Pnpm12, in_dev.with_flawed("other", "1.0.1", package("other@1.0.1")));
+    assert_eq!(remaining(&world.json(&["fix", "--omit=dev"], 1)), ["leaf bundled"]);
+
+    let story = story(bundling("mid@1.0.0", "leaf@1.0.0"), []);
+    let story = story.with_flawed("other", "1.0.1", package("other@1.0.1"));
+    let root = story.root.clone().field("private", true).field("workspaces", json!(["leaf"]));
+    let project = TempProject::new(&root).member("leaf", &package("leaf@1.0.5"));
+    assert_eq!(
+        remaining(&World::around(project, Tool::Yarn1, story).json(&["fix"], 1)),
+        ["leaf bundled"]
+    );
+}
+
+#[test]
+fn another_platforms_bundle_stays_not_checked() {
+    let mut story = Story::two_fixes();
+    story.locked.push(bundling("mac@1.0.0", "leaf@1.0.0").platform("aix", "ppc64"));
+    story.root = story.root.optional("mac@1.0.0");
+    let run = World::new(Tool::Pnpm12, story).json(&["fix"], 0);
+    assert_eq!(rows(&run["not_checked"], &["package"]), ["leaf"]);
+}
+
+#[test]
+fn committed_packages_that_would_stay_flawed_stop_the_fix() {
+    for (tool, setting, file, words) in [
+        (Tool::Npm, "", "node_modules/leaf/package.json", "would keep the flawed releases"),
+        (Tool::Yarn1, "cache-folder ./kept", "kept/v6/leaf", "an offline install would fail"),
+    ] {
+        let world = World::new(tool, Story::two_fixes());
+        world.project.write(".yarnrc", setting);
+        world.project.write(file, "{}");
+        world.project.commit();
+        world.project.git(&["add", "--force", file]);
+        let stopped = world.run(&["fix"]).exits(2);
+        assert!(stopped.stderr.contains(words), "{stopped:?}");
+    }
+}

@@ -3,6 +3,8 @@
 mod advisories;
 mod batch;
 mod blame;
+mod comparison;
+mod copy;
 mod crash;
 mod delivery;
 mod fix;
@@ -12,7 +14,9 @@ mod input;
 mod installed;
 mod pull_request;
 mod repair;
+mod repository;
 mod review;
 mod screens;
+mod services;
 mod upkeep;
 mod world;

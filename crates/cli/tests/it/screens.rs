@@ -12,6 +12,8 @@ fn assert_screens(name: &str, screens: &[String]) {
     settings.add_filter(r"(?s)Advisories: (\d+ records) from.*?\.\n", "Advisories: $1\n");
     // What the sandbox lacks depends on the kernel.
     settings.add_filter(r"(?s)Not fully sandboxed:.*?\.\n", "");
+    // A stack differs with the version of Node.
+    settings.add_filter(r" +\| +at .*\n", "");
     settings.add_filter(r":\s+\[STATE\]", ": [STATE]");
     settings.bind(|| insta::assert_snapshot!(name, text));
 }

@@ -149,6 +149,18 @@ impl Ran {
         assert!(stderr.contains(words) && stderr.contains("hint:"), "{stderr}");
     }
 
+    /// Standard output without its line wrapping.
+    pub(crate) fn prose(&self) -> String {
+        self.stdout.split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+
+    /// Checks that standard output holds `words`, wherever its lines wrap.
+    #[track_caller]
+    pub(crate) fn says(self, words: &str) -> Self {
+        assert!(self.prose().contains(words), "no `{words}` in:\n{}\n{}", self.stdout, self.stderr);
+        self
+    }
+
     #[track_caller]
     pub(crate) fn json(&self) -> Value {
         serde_json::from_str(&self.stdout).expect("standard output is one JSON document")

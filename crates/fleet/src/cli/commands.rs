@@ -180,7 +180,7 @@ impl Client {
             self.fleet.settled(&self.remediator, &job, Some(review.token.as_str())).await?;
         let line = Line::new(&job, &progress);
         print(&table::status(self.format, slice::from_ref(&line)))?;
-        let reason = progress.run.and_then(|run| run.reason);
+        let reason = progress.run.and_then(|report| report.run.reason);
         let is_rejected = reason.is_some_and(|reason| reason.as_str() == "rejected");
         Ok(if decision == Decision::Reject && is_rejected { Exit::Done } else { line.exit() })
     }

@@ -104,7 +104,7 @@ impl Line {
             unknown: progress.unknown.clone(),
             ignored: progress.ignored.clone(),
         };
-        if let Some(report::Run { id, outcome, reason, token, .. }) = &progress.run {
+        if let Some(report::Run { id, outcome, reason, token, .. }) = progress.run.as_deref() {
             let advisory = |it: &Sighting| it.finding.key.advisory.clone();
             line.run = Some(*id);
             line.reason = reason.clone().map(Reason::Run);
@@ -217,10 +217,10 @@ pub(super) fn status(format: Format, lines: &[Line]) -> String {
 }
 
 /// One run, as `lockmend show` prints it.
-pub(super) fn run(format: Format, run: &report::Run) -> String {
+pub(super) fn run(format: Format, run: &report::Report) -> String {
     match format {
-        Format::Text => report::text::run(run),
-        Format::Json => report::json::run(run),
+        Format::Text => report::text::report(run),
+        Format::Json => report::json::report(run),
     }
 }
 

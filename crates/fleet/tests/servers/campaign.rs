@@ -137,9 +137,14 @@ fn bad_input_is_refused_and_one_repositorys_failure_stops_no_other() {
     // Neither what is ignored nor what could not be checked passes for clean.
     let advisory = &line("flawed").unwrap()["fixed"][0];
     flawed.write("lockmend.toml", format!("[[ignore]]\nid = {advisory}\nreason = 'unused'\n"));
-    let mut manifest: Value = serde_json::from_str(&clean.read("package.json")).unwrap();
-    manifest["dependencies"]["unlocked"] = "1.0.0".into();
+    let [mut manifest, mut lockfile] = ["package.json", "package-lock.json"]
+        .map(|file| serde_json::from_str::<Value>(&clean.read(file)).unwrap());
+    manifest["dependencies"]["local"] = "file:local.tgz".into();
+    lockfile["packages"][""]["dependencies"] = manifest["dependencies"].clone();
+    lockfile["packages"]["node_modules/local"] =
+        json!({ "version": "1.0.0", "resolved": "file:local.tgz" });
     clean.write("package.json", manifest.to_string());
+    clean.write("package-lock.json", lockfile.to_string());
     let lines =
         world.run("submit autumn list --only leaf0 --wait --format json").exits(0).repositories();
     let of = |at| lines.iter().find(|it| it["repository"] == at).unwrap();

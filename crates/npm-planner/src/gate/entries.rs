@@ -22,18 +22,17 @@ pub(super) fn check_entries(before: &Graph, after: &Graph) -> Vec<Violation> {
         .filter(|(id, _)| matches!(id, NodeId::Registry(_)))
         .flat_map(|(id, old)| tarball(old).map(move |sign| (sign, id)))
         .collect();
-    let hosts: BTreeSet<_> = relatives.values().flatten().map(|node| host(node)).collect();
     for (id, new) in &after.nodes {
         let NodeId::Registry(package) = id else { continue };
-        // Compare with the same entry before, else with its package's entries, else with all
-        // entries.
+        // Compare with the same entry before, else with its package's entries. The host of a new
+        // package is left to `check_addresses`.
         let (keeps_host, keeps_hash) = match (before.nodes.get(id), relatives.get(&package.name)) {
             (Some(old), _) => (host(old).is_none() || host(old) == host(new), keeps_hash(old, new)),
             (None, Some(relatives)) => (
                 relatives.iter().any(|old| host(old).is_none() || host(old) == host(new)),
                 new.integrity.is_some() || relatives.iter().any(|old| old.integrity.is_none()),
             ),
-            (None, None) => (hosts.contains(&None) || hosts.contains(&host(new)), true),
+            (None, None) => (true, true),
         };
         violations.extend((!keeps_host).then(|| Violation::HostChanged(id.clone())));
         violations.extend((!keeps_hash).then(|| Violation::IntegrityLost(id.clone())));

@@ -261,6 +261,11 @@ impl<'a> FixSearch<'_, 'a> {
             (NodeId::Workspace(_), Some(_), false) => Ok(Force::Manifests),
             // An override of an alias would name another package.
             (NodeId::Registry(parent), _, false) if edge.name == blocker.current.name => {
+                if self.graph.lookup.limits.forbids_overrides {
+                    let detail = "it takes an override, which needs npm 8.3, and the project names \
+                                  an older npm or Node";
+                    return Err(Obstacle::Refused { detail: detail.to_owned() });
+                }
                 Ok(Force::Parent(parent.name.clone()))
             }
             (NodeId::Registry(plugin), Some(range), true) => Err(Obstacle::BlockedByPeer {

@@ -247,7 +247,8 @@ impl<'a> LayerBuilder<'a> {
         Ok(url)
     }
 
-    /// Some registries take their token as a part of the path, which `text` fills in from a variable.
+    /// Some registries take their token as a part of the path, which `text` fills in from a
+    /// variable, or which the user's own file spells out.
     fn hide_path(&mut self, text: &str, url: &Url) {
         /// A variable that holds a whole address also holds words such as `repository`.
         const SHORTEST_IN_AN_ADDRESS: usize = 16;
@@ -263,7 +264,11 @@ impl<'a> LayerBuilder<'a> {
             let plain = decoded(segment);
             let held = parts.iter().filter(|part| !part.is_empty() && plain.contains(**part));
             let held: Vec<_> = held.copied().collect();
-            if held.is_empty() && !(is_address && segment.len() >= SHORTEST_IN_AN_ADDRESS) {
+            // In a file, only a digit tells a token from a repository's name.
+            let is_users =
+                self.author == Author::User && segment.contains(|it: char| it.is_ascii_digit());
+            let is_token = (is_address || is_users) && segment.len() >= SHORTEST_IN_AN_ADDRESS;
+            if held.is_empty() && !is_token {
                 continue;
             }
             let alone = held.into_iter().chain([segment]).filter(|it| it.len() >= SHORTEST_ALONE);

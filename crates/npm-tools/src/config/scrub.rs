@@ -30,6 +30,7 @@ pub fn scrub<'a>(path: &str, bytes: &'a [u8]) -> Cow<'a, [u8]> {
         Some(".npmrc" | ".yarnrc") => |text| without_lines(text, |line| FLAT.is_match(line)),
         Some(".yarnrc.yml") => yaml,
         Some("bunfig.toml" | ".bunfig.toml") => toml,
+        Some("pnpm-workspace.yaml") => str::to_owned,
         _ => return Cow::Borrowed(bytes),
     };
     let text = files::text(bytes);

@@ -217,6 +217,12 @@ impl Sources {
         sources
     }
 
+    /// Whether `after` holds a secret part of a registry's path that `before` does not.
+    pub(crate) fn gains_path_secret(&self, before: &str, after: &str) -> bool {
+        let mut parts = self.path_secrets.iter().map(|secret| format!("/{}/", secret.expose()));
+        parts.any(|part| after.contains(&part) && !before.contains(&part))
+    }
+
     pub(crate) fn has_path_secrets(&self) -> bool {
         !self.path_secrets.is_empty()
     }

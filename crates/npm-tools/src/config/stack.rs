@@ -52,6 +52,7 @@ pub(super) fn read<'a>(
     if format == Format::YarnClassic {
         // Yarn 1 asks its own files only for what no `.npmrc` says.
         stack.yarnrc(&host.home.join(".yarnrc"), User)?;
+        stack.above(|stack, folder| stack.yarnrc(&folder.join(".yarnrc"), Project))?;
         stack.yarnrc(&root.join(".yarnrc"), Project)?;
     }
     for file in npm_files(host)? {
@@ -77,6 +78,7 @@ pub(super) fn read<'a>(
             stack.pnpm_auth_variable()?;
         }
         Format::YarnClassic => {
+            stack.above(|stack, folder| stack.npmrc(&folder.join(".npmrc"), Project))?;
             stack.npmrc(&root.join(".npmrc"), Project)?;
             stack.variables("yarn_");
             stack.variables("npm_config_");
@@ -84,6 +86,7 @@ pub(super) fn read<'a>(
         Format::YarnBerry(_) => {
             stack.variables("npm_config_");
             stack.berry(&host.home.join(".yarnrc.yml"), User)?;
+            stack.above(|stack, folder| stack.berry(&folder.join(".yarnrc.yml"), Project))?;
             stack.berry(&root.join(".yarnrc.yml"), Project)?;
             stack.berry_variables();
         }
@@ -157,7 +160,8 @@ impl Stack<'_> {
 
     /// A clone's link to a file of the user's would make the credentials in it the clone's own.
     fn text(&self, file: &Path, author: Author) -> Result<String, Error> {
-        let leads_out = || match [file, self.root].map(fs_err::canonicalize) {
+        let top = || self.host.folders_up_from(self.root).pop().unwrap_or(self.root);
+        let leads_out = || match [file, top()].map(fs_err::canonicalize) {
             [Ok(file), Ok(root)] => !file.starts_with(root),
             _ => false,
         };
@@ -182,6 +186,15 @@ impl Stack<'_> {
             author,
             npmrc::layer(LayerBuilder::new(self.host, file, author, self.access), &pairs),
         ));
+        Ok(())
+    }
+
+    /// Yarn also reads the folders above a project. Only their registries and credentials count.
+    fn above(&mut self, read: impl Fn(&mut Self, &Path) -> Result<(), Error>) -> Result<(), Error> {
+        let own = self.settings.clone();
+        let folders = self.host.folders_up_from(self.root);
+        folders.iter().skip(1).rev().try_for_each(|folder| read(self, folder))?;
+        self.settings = own;
         Ok(())
     }
 

@@ -7,7 +7,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use model::PackageId;
-use npm_graph::Format;
+use npm_graph::{Format, Project};
 use vocab::Digest;
 use walkdir::WalkDir;
 
@@ -60,6 +60,10 @@ impl<'a> Installed<'a> {
         let (mut loaders, mut archives, mut unplugged) = (BTreeMap::new(), None, None);
         match manager.format() {
             Format::YarnClassic => {
+                check_no_store(
+                    manager.place("cache-folder").filter(|_| !arrivals.is_empty()),
+                    &copy,
+                )?;
                 if let Some(mirror) = manager.place("yarn-offline-mirror") {
                     archives = folder(mirror, "")?;
                 }
@@ -180,7 +184,26 @@ impl Folder {
     }
 }
 
-/// npm, pnpm and bun index their caches by time and by machine, so no patch can update one.
+/// A committed `node_modules` is what runs, and a patch of the lockfile would leave it flawed.
+pub(super) fn check_no_modules(
+    project: &Project,
+    copy: &Path,
+    arrivals: &Releases,
+) -> Result<(), Error> {
+    let modules = copy.join("node_modules");
+    let is_there = |it: &PackageId| modules.join(it.name.as_str()).join("package.json").exists();
+    if arrivals.is_empty()
+        || !modules.is_dir()
+        || !project.graph.packages().into_iter().any(is_there)
+    {
+        return Ok(());
+    }
+    let problem = "it is committed, and would keep the flawed releases: have git stop tracking it, \
+                   and install it again after the fix";
+    Err(BadConfig::new("node_modules", problem).into())
+}
+
+/// The managers index their caches by time and by machine, so no patch can update one.
 fn check_no_store(place: Option<Place>, copy: &Path) -> Result<(), Error> {
     let Some(Place { origin, setting, reach: Reach::Inside(path) }) = place else { return Ok(()) };
     let entries = WalkDir::new(copy.join(&path)).min_depth(2).into_iter().flatten();

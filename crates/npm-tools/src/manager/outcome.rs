@@ -19,6 +19,7 @@ pub struct Ran {
     pub(super) command: String,
     pub(super) ending: Ending,
     pub(super) log: String,
+    pub(super) reports: Vec<String>,
 }
 
 impl Ran {
@@ -42,6 +43,11 @@ impl Ran {
         &self.log
     }
 
+    /// For [tests](crate::PackageManager::run_tests), the results of each test runner as TAP.
+    pub fn reports(&self) -> &[String] {
+        &self.reports
+    }
+
     /// The line of the manager's own output that says why it failed.
     pub fn error_line(&self) -> String {
         shortened(&signs::error_line(&self.log).unwrap_or_else(|| format!("it {}", self.ending)))
@@ -49,7 +55,7 @@ impl Ran {
 
     pub(super) fn followed_by(self, next: &Self) -> Self {
         let log = format!("{}\n$ {}\n{}", self.log, next.command, next.log);
-        Self { command: self.command, ending: next.ending, log }
+        Self { ending: next.ending, log, ..self }
     }
 
     /// Judges a step of the locking phase, where the output is the manager's own.
@@ -192,7 +198,12 @@ mod tests {
             ("npm warn deprecated watch@1.0.0: Upgrade to avoid ENOSPC", false),
         ] {
             let log = format!("{line}\n\nadded 1 package in 6s\n");
-            let ran = Ran { command: "npm ci".to_owned(), ending: Ending::Exited(0), log };
+            let ran = Ran {
+                command: "npm ci".to_owned(),
+                ending: Ending::Exited(0),
+                log,
+                reports: Vec::new(),
+            };
             let judged = ran.unless_network_fault(false, &BTreeSet::new());
             let was_full = matches!(judged, Err(Error::Environment { fault: Fault::DiskFull, .. }));
             assert_eq!(was_full, is_full, "{line}");

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use sandbox::{Confinement, Network};
 
+use super::install_scripts::NO_DOWNLOADS;
 use super::session::Session;
 use super::{PackageManager, Ran, tree};
 use crate::Error;
@@ -12,6 +13,16 @@ use crate::config::Sources;
 use crate::files::text_or_empty;
 use crate::provision::Family;
 use crate::python::Python;
+
+/// Something of the project's to run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Task<'a> {
+    /// A script of the root manifest, by its name.
+    Script(&'a str),
+    /// A command for `sh`.
+    Shell(&'a str),
+}
 
 impl PackageManager {
     /// Runs the install scripts of a tree that [`download`](Self::download) has just made.
@@ -22,19 +33,13 @@ impl PackageManager {
             return Ok(None);
         }
         let dialect = self.dialect();
-        let mut sources = self.sources.anonymous();
         if dialect.family == Family::Bun {
-            // bun finds a cached package by its registry's whole address, which it also locks.
-            let lockfile = text_or_empty(&copy.join(self.lockfile));
-            sources = self.sources.admitting(&lockfile).anonymous();
             // bun runs a package's scripts only as it puts the package in place.
             tree::clear(copy, &self.workspaces)?;
         }
-        let mut args = dialect.build().to_vec();
-        if dialect.family == Family::Pnpm && self.workspaces.len() > 1 {
-            args.push("--recursive");
-        }
-        let mut ran = self.run_manager(copy, &sources, &args).await?;
+        let is_recursive = dialect.family == Family::Pnpm && self.workspaces.len() > 1;
+        let mut ran =
+            self.put_in_place(copy, if is_recursive { &["--recursive"] } else { &[] }).await?;
         // `npm ci` ends with these, and `npm rebuild` leaves them out.
         for event in ["prepublish", "prepare"] {
             if dialect.family == Family::Npm && ran.passed() && self.scripts.contains(event) {
@@ -44,17 +49,48 @@ impl PackageManager {
         Ok(Some(ran))
     }
 
+    /// Runs the manager's command for install scripts, with the `extra` arguments.
+    pub(super) async fn put_in_place(&self, copy: &Path, extra: &[&str]) -> Result<Ran, Error> {
+        let mut sources = self.sources.anonymous();
+        if self.dialect().family == Family::Bun {
+            // bun finds a cached package by its registry's whole address, which it also locks.
+            let lockfile = text_or_empty(&copy.join(self.lockfile));
+            sources = self.sources.admitting(&lockfile).anonymous();
+        }
+        let args = [self.dialect().build(), extra].concat();
+        self.run_manager(self.script_session(copy, &sources)?, &args).await
+    }
+
     /// Runs a script of the root manifest, with its `pre` and `post` scripts where the manager does.
     pub async fn run_script(&self, copy: &Path, name: &str) -> Result<Ran, Error> {
-        if !self.scripts.contains(name) || name.starts_with('-') {
-            return Err(Error::NoScript(name.to_owned()));
-        }
-        self.run_manager(copy, &self.sources.anonymous(), &["run", name]).await
+        self.run(copy, Task::Script(name)).await
     }
 
     /// Runs `command` in `sh`, where the project's dependencies and their programs can be found.
     pub async fn run_command(&self, copy: &Path, command: &str) -> Result<Ran, Error> {
+        self.run(copy, Task::Shell(command)).await
+    }
+
+    /// Runs a script or a command.
+    pub async fn run(&self, copy: &Path, task: Task<'_>) -> Result<Ran, Error> {
+        self.run_task(self.script_session(copy, &self.sources.anonymous())?, task).await
+    }
+
+    /// The same, and the test runners that it starts [report](Ran::reports) each test.
+    pub async fn run_tests(&self, copy: &Path, task: Task<'_>) -> Result<Ran, Error> {
         let mut session = self.script_session(copy, &self.sources.anonymous())?;
+        session.add_reporter()?;
+        self.run_task(session, task).await
+    }
+
+    async fn run_task(&self, mut session: Session<'_>, task: Task<'_>) -> Result<Ran, Error> {
+        let command = match task {
+            Task::Script(name) if !self.scripts.contains(name) || name.starts_with('-') => {
+                return Err(Error::NoScript(name.to_owned()));
+            }
+            Task::Script(name) => return self.run_manager(session, &["run", name]).await,
+            Task::Shell(command) => command,
+        };
         let (program, args) = if Family::of(self.format) == Family::Berry {
             // Under PnP only Yarn knows where the dependencies are.
             (session.program(), vec!["exec", "sh", "-c", command])
@@ -67,13 +103,7 @@ impl PackageManager {
         self.run_confined(session, command.to_owned(), &program, &args).await
     }
 
-    async fn run_manager(
-        &self,
-        copy: &Path,
-        sources: &Sources,
-        args: &[&str],
-    ) -> Result<Ran, Error> {
-        let session = self.script_session(copy, sources)?;
+    async fn run_manager(&self, session: Session<'_>, args: &[&str]) -> Result<Ran, Error> {
         let shown = format!("{} {}", self.format.manager(), args.join(" "));
         let program = session.program();
         self.run_confined(session, shown, &program, args).await
@@ -105,6 +135,11 @@ impl PackageManager {
             switches.env("npm_config_nodedir", prefix.to_string_lossy());
         }
         session.environment.append(&mut switches.environment);
+        if !self.host.grants.network && !self.host.grants.outside_hosts {
+            for (name, value) in NO_DOWNLOADS {
+                session.environment.entry(name.to_owned()).or_insert_with(|| value.to_owned());
+            }
+        }
         Ok(session)
     }
 
@@ -125,7 +160,8 @@ impl PackageManager {
             confinement = confinement.readable(python.folders());
         }
         let args: Vec<_> = args.iter().map(|arg| (*arg).to_owned()).collect();
-        let ran = session.run(shown, program, &args, confinement).await?;
+        let mut ran = session.run(shown, program, &args, confinement).await?;
+        session.collect_reports(&mut ran);
         ran.unless_disk_fault(&[&session.copy, &session.path("")])
     }
 }

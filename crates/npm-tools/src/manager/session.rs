@@ -16,7 +16,7 @@ use crate::{Error, files};
 
 /// The private folder of one step. It may hold credentials, and goes when this is dropped.
 pub(super) struct Session<'a> {
-    manager: &'a PackageManager,
+    pub(super) manager: &'a PackageManager,
     folder: PrivateFolder,
     pub(super) copy: PathBuf,
     pub(super) environment: Environment,
@@ -65,7 +65,8 @@ impl<'a> Session<'a> {
     ) -> Result<Ran, Error> {
         let PackageManager { host, node, config, .. } = self.manager;
         let confinement = confinement
-            .writable([&self.copy, self.folder.path()])
+            .writable_with_neighbours(&self.copy, host.depth)
+            .writable([self.folder.path()])
             .readable(node.folders())
             .readable([&self.manager.program.package])
             .hidden(host.hidden.iter().chain([&host.home, &host.cache]))
@@ -78,7 +79,8 @@ impl<'a> Session<'a> {
             .time_limit(host.time_limit)
             .confined(confinement);
         let outcome = host.sandbox.run(&step).await?;
-        Ok(Ran { command: shown, ending: outcome.ending, log: config.mask(&outcome.output) })
+        let log = config.mask(&outcome.output);
+        Ok(Ran { command: shown, ending: outcome.ending, log, reports: Vec::new() })
     }
 
     /// Puts `program` first on the step's `PATH`.

@@ -36,7 +36,7 @@ pub(super) async fn provide(
         .filter(|version| wanted.admits(version))
         .collect();
     let cached = |version| Shelf::new(host, node, family, version).program();
-    if let Some(program) = choices.first().and_then(cached) {
+    if let Some(program) = choices.first().and_then(cached).filter(|it| node.can_run(&it.package)) {
         return Ok(program);
     }
 

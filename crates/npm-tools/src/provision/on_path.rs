@@ -7,19 +7,27 @@ use serde::Deserialize;
 
 use super::Program;
 use crate::probe::probe;
-use crate::{Host, Wanted, files};
+use crate::{Host, Node, Wanted, files};
 
 /// The first `manager` on `PATH` whose version is wanted.
 ///
 /// A shim, such as corepack's, is passed over: it picks and downloads a version by itself.
-pub(super) async fn find(host: &Host, manager: Manager, wanted: &Wanted) -> Option<Program> {
-    let paths: Vec<_> = host.programs(manager.as_str()).collect();
+pub(super) async fn find(
+    host: &Host,
+    manager: Manager,
+    wanted: &Wanted,
+    node: &Node,
+) -> Option<Program> {
+    let beside = node.is_chosen().then(|| node.program.with_file_name(manager.as_str()));
+    let paths: Vec<_> = beside.into_iter().chain(host.programs(manager.as_str())).collect();
     for path in paths.iter().filter_map(|path| fs_err::canonicalize(path).ok()) {
         let program = match script(&path) {
             Some(script) => packaged(manager, script),
             None => native(host, manager, path).await,
         };
-        if let Some(program) = program.filter(|program| wanted.admits(&program.version)) {
+        if let Some(program) =
+            program.filter(|it| wanted.admits(&it.version) && node.can_run(&it.package))
+        {
             return Some(program);
         }
     }

@@ -37,9 +37,7 @@ async fn a_bad_download_is_a_fault_and_is_not_kept(tool: Tool) {
     let download = async || world.manager().await.download(&world.copy).await;
     let cut: fn(Response) -> Response = |usual| halved(usual).header("content-length", "9999");
     let spoilers = [halved, |_| Response::ok("<html>Sign in</html>"), cut];
-    // Both Yarns retry a broken connection for some ten seconds, so a unit test has their words.
-    let is_patient = matches!(tool, Tool::Yarn1 | Tool::Berry);
-    for spoil in spoilers.into_iter().take(if is_patient { 2 } else { 3 }) {
+    for spoil in spoilers {
         serve_tarballs(&registry, spoil);
         let ran = download().await;
         let Err(Error::Environment { fault, .. }) = ran else { panic!("{ran:?}") };

@@ -10,6 +10,7 @@ mod lock;
 mod project;
 mod provision;
 mod registry;
+mod reporter;
 mod scrub;
 mod secrets;
 mod surroundings;

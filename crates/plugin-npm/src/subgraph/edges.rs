@@ -1,20 +1,18 @@
 //! Where a manager's failure leads: back to planning, or out of the run with no row.
 
 use npm_tools::LockError;
-use remediation::{Activity, Download, Ran, Refusal};
+use remediation::{Download, Ran, Refusal};
 use vocab::redact;
 
 use crate::Error;
-use crate::toolbox::Toolbox;
 
 /// A refusal rules moves out, and a fault of the surroundings leaves the run ready to resume.
-pub(super) fn after_locking(toolbox: Toolbox<'_>, error: LockError) -> Result<Refusal, Error> {
+pub(super) fn after_locking(error: LockError) -> Result<Refusal, Error> {
     let refusal = match error {
         LockError::Fault(fault) => return Err(fault.into()),
         LockError::Refused(refusal) => refusal,
     };
     let Some(log) = refusal.log() else { return Ok(Refusal::because(refusal)) };
-    toolbox.session.tell(Activity::Ran { command: toolbox.project.manager().as_str(), log });
     let detail = match &refusal {
         npm_tools::Refusal::Manager(ran) => cause(ran),
         other => other.to_string(),
@@ -32,5 +30,5 @@ fn cause(ran: &npm_tools::Ran) -> String {
 }
 
 pub(super) fn ended(ran: &npm_tools::Ran) -> Ran {
-    Ran::new(ran.command(), ran.ending(), ran.log())
+    Ran::new(ran.command(), ran.ending(), ran.log()).with_reports(ran.reports().to_vec())
 }

@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::gates::Tried;
+use crate::gates::ProbeResult;
 use crate::options::Options;
 
 /// The golden runs of the command line show that npm's own fixes still read.
@@ -50,13 +50,13 @@ fn what_a_run_of_format_1_stored_still_reads() {
     assert_eq!(options.repair.unwrap().model().unwrap().model(), "small");
 
     let paused: Record = read("progress-paused.json");
-    let repair = paused.lessons.repairs.report(&paused.results.passed.unwrap().edited).unwrap();
+    let repair = paused.past.repairs.report(&paused.results.passed.unwrap().edited).unwrap();
     assert_eq!((repair.edited, repair.unrepaired.len()), (vec!["src/ticket.js".into()], 2));
     assert_eq!((repair.requests, repair.tokens_in), (5, 5000));
 
     read::<Record>("progress-gate-failed.json");
     read::<model::AdvisorySet>("advisories.json");
-    read::<Tried>("probe.json");
+    read::<ProbeResult>("probe.json");
     read::<repair::Exchange>("exchange.json");
     read::<repair::Example>("example.json");
     read::<crate::stored::Receipt>("receipt.json");

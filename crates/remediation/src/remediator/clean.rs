@@ -11,17 +11,9 @@ use workflow::{Listing, StateKind};
 use super::Remediator;
 use crate::Error;
 
-/// The folders of the cache whose entries can each be fetched again. Nothing else is touched,
-/// since the user may have named a folder that holds other things too.
-const CACHES: [&str; 7] = [
-    "advisories-v1",
-    CLONES,
-    "managers-v1",
-    "models-v1",
-    "packages-v1",
-    "packuments-v1",
-    "probes-v1",
-];
+/// The folders of the cache whose entries can each be fetched again, besides the plugins'.
+/// Nothing else is touched, since the user may have named a folder that holds other things too.
+const CACHES: [&str; 3] = ["advisories-v1", CLONES, "models-v1"];
 const CLONES: &str = "clones-v1";
 /// Offline, this could not be fetched again.
 const SYNCED_INDEX: &str = "synced.index";
@@ -74,7 +66,7 @@ impl Remediator {
             cleaned.bytes += bytes;
         }
         if !caches_are_in_use {
-            for name in CACHES {
+            for name in self.plugins.iter().flat_map(|it| it.cache_folders).chain(&CACHES) {
                 let folder = self.config.cache_dir.join(name);
                 cleaned.bytes += clean_cache(&folder, cutoff, &kept)?;
             }

@@ -4,13 +4,15 @@
 
 use std::collections::BTreeSet;
 use std::io;
+use std::path::Path;
 
+use vocab::RunId;
 use workflow::{Document, Run, StateKind};
-use worktree::{Branch, Changes};
+use worktree::Branch;
 
 use super::records::{StoredRun, changes_in};
 use super::{Remediator, snapshot_of};
-use crate::project::capture;
+use crate::project::capture_only;
 use crate::record::Patch;
 use crate::stored::Receipt;
 use crate::{Activity, Delivery, Error, Files};
@@ -19,7 +21,7 @@ impl Remediator {
     /// Delivers a run that is at rest, unless that has been done, and gives its result.
     ///
     /// With `again` it delivers in any case, since what it delivered may have been removed.
-    pub async fn conclude(&self, run: &Run, again: bool) -> Result<report::Run, Error> {
+    pub async fn conclude(&self, run: &Run, again: bool) -> Result<report::Report, Error> {
         let stored = self.read_run(run).await?;
         // A printed patch is the run's result, and is given again with it.
         let is_due = again || !run.is_finished() || stored.options.delivery == Delivery::Print;
@@ -45,6 +47,17 @@ impl Remediator {
         }
     }
 
+    /// What has passed in `run`, as a diff whose paths start at `folder`, which holds its project.
+    pub async fn diff_from(&self, run: RunId, folder: &Path) -> Result<String, Error> {
+        let run = self.engine.inspect(run).await?;
+        let StoredRun { options, record, .. } = self.read_run(&run).await?;
+        let Some(patch) = record.results.passed else { return Ok(String::new()) };
+        let below =
+            options.root.strip_prefix(fs_err::canonicalize(folder)?).unwrap_or(Path::new(""));
+        let changes = changes_in(&run, patch.changes).await?;
+        Ok(snapshot_of(&run, &options).await?.diff_below(below, &changes)?)
+    }
+
     async fn deliver(
         &self,
         run: &Run,
@@ -65,7 +78,7 @@ impl Remediator {
                     (snapshot_of(run, options).await?, changes_in(run, patch.changes).await?);
                 let branch =
                     Branch::new(&git, self.relocated.as_ref().unwrap_or(&options.root), name);
-                match branch.deliver(
+                match branch.shared_with(&options.siblings).deliver(
                     &snapshot,
                     &changes,
                     &commit_message(&summary),
@@ -110,11 +123,15 @@ impl Remediator {
         let inputs = [project.inputs(), project.locked_settings(&snapshot)].concat();
 
         // A manifest that was added meanwhile is none of the inputs, and the lockfile would lack it.
-        let (patched, mut as_patched) = (snapshot.with(&changes)?, Changes::default());
-        for path in &inputs {
-            patched.read(path).inspect(|bytes| as_patched.write(path.clone(), *bytes));
+        let names: BTreeSet<_> = inputs.iter().filter_map(|it| it.as_path().file_name()).collect();
+        let is_added = |path: &Path| {
+            path.file_name().is_some_and(|it| names.contains(it)) && snapshot.read(path).is_none()
+        };
+        let mut patched = changes.clone();
+        for (path, bytes) in capture_only(&self.config, root, &*project, is_added)?.plain_files() {
+            patched.write(path.clone(), bytes);
         }
-        read(&capture(&self.config, root, &*project, &options.delivery)?.with(&as_patched)?)?;
+        read(&snapshot.with(&patched)?)?;
 
         // The working tree may hold any other patch that passed in this run.
         let passed = history.iter().filter_map(|entry| entry.task()?.results.passed.as_ref());

@@ -66,12 +66,12 @@ impl Remediator {
     }
 
     /// A run, as far as it has come.
-    pub async fn show(&self, run: RunId) -> Result<report::Run, Error> {
+    pub async fn show(&self, run: RunId) -> Result<report::Report, Error> {
         self.summary_of(&self.engine.inspect(run).await?).await
     }
 
     /// The latest run of a [job](crate::FixRequest::job) or case, as far as it has come.
-    pub async fn show_job(&self, job: &str) -> Result<Option<report::Run>, Error> {
+    pub async fn show_job(&self, job: &str) -> Result<Option<report::Report>, Error> {
         let Some(run) = self.engine.latest(job).await? else { return Ok(None) };
         let run = self.engine.inspect(run).await?;
         // The index is not sealed, so only the header shows whose run this is.
@@ -80,12 +80,12 @@ impl Remediator {
 
     /// Like [`show`](Self::show), but it first brings the run's patch, report and hand-off from the
     /// store into its folder on this machine.
-    pub async fn fetch(&self, run: RunId) -> Result<report::Run, Error> {
+    pub async fn fetch(&self, run: RunId) -> Result<report::Report, Error> {
         let run = self.engine.fetch(run).await?;
         let mut summary = self.summary_of(&run).await?;
         // The receipt names a file on the machine that delivered.
         if let (Some(report::Receipt::File(file)), Some(patch)) =
-            (&mut summary.receipt, run.document(Document::Patch))
+            (&mut summary.run.receipt, run.document(Document::Patch))
         {
             *file = patch;
         }
@@ -130,7 +130,7 @@ impl Remediator {
     /// A run's attempts and what it has paid a model, in the contract's terms.
     pub async fn tally(&self, run: &RunView) -> Result<(GateSummary, CostSummary), Error> {
         let record = self.read_run(run).await?.record;
-        Ok((summary::gate_summary(&record), record.lessons.repairs.cost()))
+        Ok((summary::gate_summary(&record), record.past.repairs.cost()))
     }
 
     pub(super) fn plugin_of(&self, run: &RunView) -> Result<&Registered, Error> {
@@ -151,17 +151,18 @@ impl Remediator {
         })
     }
 
-    async fn summary_of(&self, run: &RunView) -> Result<report::Run, Error> {
+    async fn summary_of(&self, run: &RunView) -> Result<report::Report, Error> {
         self.read_run(run).await?.summary(run)
     }
 }
 
 impl StoredRun<'_> {
-    pub(super) fn summary(&self, run: &RunView) -> Result<report::Run, Error> {
+    pub(super) fn summary(&self, run: &RunView) -> Result<report::Report, Error> {
         let Self { options, history, record, .. } = self;
         let (_, date) = options.terms(history.iter().filter_map(Entry::approval));
-        let mut summary =
+        let mut report =
             summary::summarise(run, options, record, summary::state(run.state().kind()), date);
+        let summary = &mut report.run;
         summary.token = run.interrupt().map(|interrupt| interrupt.token.to_string());
         // An earlier pause may have delivered the patch that the run has now.
         let patch_of =
@@ -181,7 +182,7 @@ impl StoredRun<'_> {
             Some(Evidence::Defect(message)) => summary.detail = Some(message.clone()),
             _ => {}
         }
-        Ok(summary)
+        Ok(report)
     }
 
     /// The project with what has passed the gates so far.

@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use advisories::{Advisories, Lookup, Source};
-use report::{Explanation, Scan, Subject};
+use report::{Explanation, Scan, Sighting, Subject};
 use sandbox::Sandbox;
 use url::Url;
 
 use super::{FixRequest, Remediator};
 use crate::project::{display_name, names, sightings, unchecked};
 use crate::selection::Selected;
-use crate::session::Site;
+use crate::session::SessionInputs;
 use crate::settings::SettingsFiles;
 use crate::stored::reported;
 use crate::{
@@ -42,15 +42,24 @@ impl Scanned {
         &self.scan
     }
 
-    /// The same as SARIF. Code scanning finds a file by its path from the top of the repository.
-    pub fn sarif(&self) -> String {
+    /// These scans as one SARIF log.
+    pub fn sarif(scans: &[Self]) -> String {
+        report::sarif_of(scans.iter().flat_map(Self::entries))
+    }
+
+    /// Code scanning finds a file by its path from the top of the repository.
+    fn entries(&self) -> impl Iterator<Item = (&Sighting, String, Option<u32>)> {
         let top = self.root.ancestors().find(|folder| folder.join(".git").exists());
+        // Outside git, the projects of one scan still need paths that differ.
+        let holds_all =
+            |folder: &&Path| self.request.together.iter().all(|it| it.starts_with(folder));
+        let top = top.or_else(|| self.root.ancestors().find(holds_all));
         let folder = top.and_then(|top| self.root.strip_prefix(top).ok()).unwrap_or(Path::new(""));
-        report::sarif_at(&self.scan, |sighting| {
+        self.scan.findings.iter().flat_map(move |sighting| {
             let entries = self.project.entries(sighting).into_iter();
-            entries
-                .map(|(file, line)| (folder.join(file).to_string_lossy().into_owned(), line))
-                .collect()
+            entries.map(move |(file, line)| {
+                (sighting, folder.join(file).to_string_lossy().into_owned(), line)
+            })
         })
     }
 
@@ -65,16 +74,20 @@ impl Scanned {
     }
 
     /// Nothing runs on a copy for a question, so nothing needs confining.
-    fn into_site(self, remediator: &Remediator) -> Result<(Registered, Site, ManagerName), Error> {
+    fn into_site(
+        self,
+        remediator: &Remediator,
+    ) -> Result<(Registered, SessionInputs, ManagerName), Error> {
         let Self { plugin, root, project, lookup, .. } = self;
         let config =
             Config { date: Some(remediator.config.now()), ..Config::clone(&remediator.config) };
         let manager = project.manager();
         let source =
             advisories(&plugin, &config, &config.advisory_source(), &root, || Ok(project))?;
-        let site = Site {
+        let site = SessionInputs {
             config,
             root,
+            depth: 0,
             sandbox: Sandbox::off(),
             watcher: None,
             source,
@@ -188,7 +201,7 @@ impl Remediator {
         folder: &Path,
         manager: Option<&ManagerName>,
         only: Vec<String>,
-    ) -> Result<(Registered, Site, ManagerName), Error> {
+    ) -> Result<(Registered, SessionInputs, ManagerName), Error> {
         let selection = Selection { manager: manager.cloned(), only, ..Selection::default() };
         let request = FixRequest { selection, ..FixRequest::new(folder) };
         self.scan_for(request, false).await?.with_every_name()?.into_site(self)
@@ -209,8 +222,13 @@ impl Remediator {
         files: Files<'_>,
         mut request: FixRequest,
     ) -> Result<Scanned, Error> {
-        let (root, selection) = (files.root, &mut request.selection);
-        let project = plugin.operations.read(files, selection.manager.as_ref())?;
+        let root = files.root;
+        let (project, left_out) = std::thread::scope(|scope| {
+            let left_out = scope.spawn(|| self.left_out(root, &request));
+            let project = plugin.operations.read(files, request.selection.manager.as_ref());
+            (project, left_out.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        });
+        let (project, selection) = (project?, &mut request.selection);
         let (source, now) = (self.config.advisory_source(), self.config.now());
         let settings = SettingsFiles::read(root)?.parse(plugin.ecosystem, now)?;
         let advisories = advisories(plugin, &self.config, &source, root, || Ok(&*project))?;
@@ -237,7 +255,7 @@ impl Remediator {
             findings,
             ignored,
             filtered,
-            unchecked: reported(&unchecked(&*project, &lookup.unchecked)),
+            unchecked: reported(&[unchecked(&*project, &lookup.unchecked), left_out].concat()),
         };
         Ok(Scanned {
             request,

@@ -57,7 +57,7 @@ impl<F: Fix> Repairs<F> {
     /// Takes a culprit's failure as a call for edits. If it is none, the setback stands.
     ///
     /// Each `true` leads to a request or to a case given up, and a case has few requests.
-    pub(crate) fn take_up(&mut self, setback: &Setback<F>, failure: &Failure) -> bool {
+    pub(crate) fn open_case(&mut self, setback: &Setback<F>, failure: &Failure) -> bool {
         let fix = &setback.fix;
         if !fix.is_breaking() || failure.gate < Gate::Install || failure.lacked_network {
             return false;

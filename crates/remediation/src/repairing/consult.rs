@@ -12,10 +12,10 @@ use workflow::{Blob, Run};
 use super::RepairOptions;
 use super::cases::{Case, Charge, Repairs, Stage};
 use super::settings::Replies;
-use crate::record::Lessons;
+use crate::context::Context;
+use crate::record::PastFailures;
 use crate::session::lock;
 use crate::stored::Sighting;
-use crate::workspace::Workspace;
 use crate::{Activity, Error, Fix as _, Phase, Plugin};
 
 /// How many upgrades have their changelog and declarations in one prompt.
@@ -23,20 +23,20 @@ const MOST_DESCRIBED: usize = 3;
 
 /// Leaves every case with edits to try, or given up and its setback recorded.
 pub(crate) async fn consult<P: Plugin>(
-    workspace: &Workspace<P>,
+    context: &Context<P>,
     run: &Run,
     options: &RepairOptions,
     targets: &[Sighting],
-    Lessons { repairs, setbacks, .. }: &mut Lessons<P::Fix>,
+    PastFailures { repairs, setbacks, .. }: &mut PastFailures<P::Fix>,
 ) -> Result<(), Error> {
-    let Workspace { plugin, session, snapshot, settings, .. } = workspace;
+    let Context { plugin, session, snapshot, settings, .. } = context;
     let sources = &plugin.sources(session.project(), snapshot, &settings.checks);
     let network = plugin.network(session.config(), Some(session.project())).map_err(Into::into)?;
     let client = options.model().map(|model| {
         let key = session.config().model_key.clone();
-        Client::new(model.clone(), key, network.clone(), workspace.policy().step_time_limit)
+        Client::new(model.clone(), key, network.clone(), context.policy().step_time_limit)
     });
-    let consultation = Consultation { workspace, run, options, sources, network, client };
+    let consultation = Consultation { context, run, options, sources, network, client };
     while let Some(at) = repairs.cases.iter().position(|it| matches!(it.stage, Stage::Wanted)) {
         let mut case = repairs.cases.remove(at);
         let findings = targets.iter().filter(|it| case.setback.fix.clears().contains(it.key()));
@@ -52,7 +52,7 @@ pub(crate) async fn consult<P: Plugin>(
 }
 
 struct Consultation<'a, P: Plugin> {
-    workspace: &'a Workspace<P>,
+    context: &'a Context<P>,
     run: &'a Run,
     options: &'a RepairOptions,
     sources: &'a [Source],
@@ -70,13 +70,13 @@ impl<P: Plugin> Consultation<'_, P> {
         findings: &[Finding],
         repairs: &mut Repairs<P::Fix>,
     ) -> Result<Stage, Error> {
-        let Self { workspace, run, options, sources, .. } = *self;
+        let Self { context, run, options, sources, .. } = *self;
         let Case { upgrades, symptom, tries, .. } = case;
         let question = Question { upgrades, findings, symptom, sources, tries };
         let Some(called) = question.called_upgrades().first().copied() else {
             return Ok(Stage::GivenUp("no source file that may be edited imports it".into()));
         };
-        let has_no_try_left = tries.len() >= workspace.policy().attempts.get() as usize;
+        let has_no_try_left = tries.len() >= context.policy().attempts.get() as usize;
         if let Some(last) = tries.last().filter(|_| has_no_try_left) {
             return Ok(Stage::GivenUp(last.miss().to_string()));
         }
@@ -90,7 +90,7 @@ impl<P: Plugin> Consultation<'_, P> {
             let Some(room) = reply_allowance(options.token_budget, repairs.spent(), &prompt) else {
                 return Ok(Stage::GivenUp("the run's token budget leaves no room to ask".into()));
             };
-            workspace.session.tell(Activity::Repairing(&called.package));
+            context.session.tell(Activity::Repairing(&called.package));
             let reply = match (&self.client, &options.replies) {
                 (_, Replies::Replayed(cassette)) => cassette.play(prompt.request())?,
                 (client, _) => {
@@ -106,7 +106,7 @@ impl<P: Plugin> Consultation<'_, P> {
         let blob = Blob::new(serde_json::to_vec(&exchange).map_err(workflow::Error::Unstorable)?);
         let Exchange { reply, replayed, .. } = exchange;
         repairs.charges.push(Charge { exchange: blob.digest(), usage: reply.usage, replayed });
-        lock(&workspace.exchanges).push(blob);
+        lock(&context.exchanges).push(blob);
 
         let others: Vec<_> = repairs.cases.iter().filter_map(Case::proposal).collect();
         Ok(match vet(&question, &reply, &others) {
@@ -121,7 +121,7 @@ impl<P: Plugin> Consultation<'_, P> {
 
     /// Renders `question` with what the new releases say and what has worked before.
     async fn prompt(&self, question: &Question<'_>) -> Result<Prompt, Error> {
-        let Workspace { plugin, session, .. } = self.workspace;
+        let Context { plugin, session, .. } = self.context;
         let mut notes = Vec::new();
         for upgrade in question.called_upgrades().into_iter().take(MOST_DESCRIBED) {
             let release = PackageId { name: upgrade.package.clone(), version: upgrade.to.clone() };
@@ -132,13 +132,13 @@ impl<P: Plugin> Consultation<'_, P> {
         }
         let examples = self.examples(question).await?;
         Ok(Prompt::new(question, &notes, &examples, |text| {
-            let text = plugin.mask(session, self.workspace.mask(text));
+            let text = plugin.mask(session, self.context.mask(text));
             self.client.as_ref().map(|client| client.mask(&text)).unwrap_or(text)
         }))
     }
 
     async fn examples(&self, question: &Question<'_>) -> Result<Vec<Example>, Error> {
-        let config = self.workspace.session.config();
+        let config = self.context.session.config();
         let store = config.examples();
         let mut examples = store.by_package(question.upgrades)?;
         if let Some(model) = &self.options.embedding_model

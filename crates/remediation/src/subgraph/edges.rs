@@ -1,29 +1,29 @@
 //! What each signal adds to the record, where it leads, and what a run publishes when it comes to rest.
 
 use model::{Gate, GateStatus, Obstacle};
-use report::{RunState, markdown};
+use report::RunState;
 use vocab::ReasonId;
 use workflow::{Review, Step, Transition};
 
 use super::Signal;
+use crate::context::Context;
 use crate::gates::Ruling;
 use crate::options::{Goal, Options};
 use crate::record::{Halt, Patch, Record, Setback, Unlisted};
 use crate::stored::Failure;
 use crate::summary::summarise;
-use crate::workspace::Workspace;
 use crate::{Error, Fix, Plugin, Project as _, Verdict};
 
 pub(super) async fn follow<P: Plugin>(
-    workspace: &Workspace<P>,
-    step: &Step<'_, Workspace<P>>,
+    context: &Context<P>,
+    step: &Step<'_, Context<P>>,
     mut record: Record<P::Fix>,
     signal: Signal<P::Fix>,
 ) -> Result<Transition<Record<P::Fix>>, Error> {
-    let (outcome, policy) = (ReasonId::literal, workspace.policy());
+    let (outcome, policy) = (ReasonId::literal, context.policy());
     record.halt = match signal {
         Signal::Planned(mut plan) => {
-            plan.work.edited = record.lessons.repairs.keep_for(&plan.work.fixes);
+            plan.work.edited = record.past.repairs.keep_for(&plan.work.fixes);
             record.plan = plan;
             record.update_left(policy);
             if !record.plan.work.is_empty() {
@@ -36,10 +36,10 @@ pub(super) async fn follow<P: Plugin>(
                 let fix = record.plan.work.fixes[at].clone();
                 let obstacle = Obstacle::Refused { detail: refusal.detail.clone() };
                 record
-                    .lessons
+                    .past
                     .failures
                     .push(Failure { moves: fix.moves().to_vec(), ..refusal.into() });
-                record.lessons.setbacks.push(Setback { fix, obstacle });
+                record.past.setbacks.push(Setback { fix, obstacle });
             }
             return Ok(Transition::needs_plan(outcome("refused"), record));
         }
@@ -48,16 +48,16 @@ pub(super) async fn follow<P: Plugin>(
             return Ok(Transition::patch_applied(outcome("written"), record, diff).attach(changes));
         }
         Signal::Judged(patch, verdict) => {
-            match record_verdict(workspace, step.options, &mut record, patch, verdict) {
-                Judged::Passed => (!record.is_complete()).then(|| halt_for_what_is_left(&record)),
-                Judged::Failed => {
+            match record_verdict(context, step.options, &mut record, patch, verdict) {
+                Next::Passed => (!record.is_complete()).then(|| halt_for_what_is_left(&record)),
+                Next::Failed => {
                     return Ok(Transition::gate_failed(outcome("gate_failed"), record));
                 }
-                Judged::Halted(halt) => Some(halt),
+                Next::Halted(halt) => Some(halt),
             }
         }
-        Signal::Triaged(lessons) => {
-            record.lessons = lessons;
+        Signal::Triaged(past) => {
+            record.past = past;
             record.update_left(policy);
             let mut planned = record.plan.work.fixes.iter().flat_map(Fix::clears);
             if planned.any(|finding| !record.is_exhausted(finding, policy)) {
@@ -68,7 +68,7 @@ pub(super) async fn follow<P: Plugin>(
             Some(if is_prune { Halt::Exhausted } else { halt_for_what_is_left(&record) })
         }
         Signal::Halted(halt, failure) => {
-            record.lessons.failures.extend(failure);
+            record.past.failures.extend(failure);
             Some(halt)
         }
     };
@@ -80,7 +80,7 @@ fn halt_for_what_is_left<F>(record: &Record<F>) -> Halt {
     if record.plan.left.iter().any(broke_a_check) { Halt::Exhausted } else { Halt::FindingsRemain }
 }
 
-enum Judged {
+enum Next {
     Passed,
     Failed,
     Halted(Halt),
@@ -88,68 +88,69 @@ enum Judged {
 
 /// Spends an attempt, and records the patch that passed or who is to blame.
 fn record_verdict<P: Plugin>(
-    workspace: &Workspace<P>,
+    context: &Context<P>,
     options: &Options,
     record: &mut Record<P::Fix>,
     mut patch: Patch,
-    Verdict { gates, unlisted, ruling }: Verdict,
-) -> Judged {
+    Verdict { gates, unlisted, unread, flaky, ruling }: Verdict,
+) -> Next {
     patch.gates.retain(|old| gates.iter().all(|new| new.gate != old.gate));
     patch.gates.extend(gates);
     if let Some(mut unlisted) = unlisted {
-        let project = workspace.session.project();
+        let project = context.session.project();
         // What came with a new release is a fact about the project only if that release is kept.
         let (locked, unseen) = (project.packages(), project.unseen());
         unlisted
             .retain(|it| matches!(ruling, Ruling::Passed { .. }) || locked.contains(&it.inside));
-        record.scope.unchecked.retain(|it| !unseen.contains(it));
+        record.scope.unchecked.retain(|it| !unseen.contains(it) && !unread.contains(it));
+        record.scope.unchecked.extend(unread);
         for found in unlisted {
-            record_unlisted(workspace, &options.goal, record, &mut patch, found);
+            record_unlisted(context, &options.goal, record, &mut patch, found);
         }
-        record.update_left(workspace.policy());
+        record.update_left(context.policy());
     }
     record.results.attempts += 1;
     record.results.last_gates.clone_from(&patch.gates);
-    let lessons = &mut record.lessons;
+    let past = &mut record.past;
     match ruling {
         Ruling::Passed { .. } if patch.gates.iter().any(|it| it.status == GateStatus::Failed) => {
-            Judged::Failed
+            Next::Failed
         }
-        Ruling::Passed { excused } => {
+        Ruling::Passed { excused, comparisons } => {
             // A longer limit may yet give evidence, so the report must be able to say so.
-            lessons.failures.extend(excused.into_iter().filter(Failure::timed_out));
-            record.results.passed = Some(patch);
-            Judged::Passed
+            past.failures.extend(excused.into_iter().filter(Failure::timed_out));
+            record.results.passed = Some(Patch { comparisons, flaky, ..patch });
+            Next::Passed
         }
         Ruling::Undownloadable { failure, cause } => {
-            lessons.failures.push(failure);
-            Judged::Halted(Halt::Unlockable(format!("even with no move, {cause}")))
+            past.failures.push(failure);
+            Next::Halted(Halt::Unlockable(format!("even with no move, {cause}")))
         }
         Ruling::BaselineFailing(failure) => {
             let halt = Halt::BaselineFailing(failure.gate);
-            lessons.failures.push(failure);
-            Judged::Halted(halt)
+            past.failures.push(failure);
+            Next::Halted(halt)
         }
         Ruling::Failed { failure, culprits } => {
-            lessons.failures.extend(culprits.is_empty().then_some(failure));
+            past.failures.extend(culprits.is_empty().then_some(failure));
             for (at, failure) in culprits {
                 let fix = record.plan.work.fixes[at].clone();
                 let moves = fix.moves().to_vec();
                 let obstacle = Obstacle::BrokeCheck { gate: failure.gate, moves: moves.clone() };
                 let setback = Setback { fix, obstacle };
-                if options.repair.is_none() || !lessons.repairs.take_up(&setback, &failure) {
-                    lessons.setbacks.push(setback);
+                if options.repair.is_none() || !past.repairs.open_case(&setback, &failure) {
+                    past.setbacks.push(setback);
                 }
-                lessons.failures.push(Failure { moves, ..failure });
+                past.failures.push(Failure { moves, ..failure });
             }
-            Judged::Failed
+            Next::Failed
         }
     }
 }
 
 /// A finding that is still on disk is not fixed, whatever the lockfile says.
 fn record_unlisted<P: Plugin>(
-    workspace: &Workspace<P>,
+    context: &Context<P>,
     goal: &Goal,
     Record { scope, plan, .. }: &mut Record<P::Fix>,
     patch: &mut Patch,
@@ -168,14 +169,14 @@ fn record_unlisted<P: Plugin>(
     {
         scope
             .targets
-            .extend(selection.select(vec![sighting.clone()], &workspace.settings.ignores).findings);
+            .extend(selection.select(vec![sighting.clone()], &context.settings.ignores).findings);
     }
     scope.unlisted.retain(|known| known.sighting.key() != key);
     scope.unlisted.push(found);
 }
 
 async fn come_to_rest<P: Plugin>(
-    step: &Step<'_, Workspace<P>>,
+    step: &Step<'_, Context<P>>,
     record: Record<P::Fix>,
 ) -> Result<Transition<Record<P::Fix>>, Error> {
     let (_, date) = step.options.terms(step.approvals());
@@ -186,7 +187,7 @@ async fn come_to_rest<P: Plugin>(
     };
     let halt = match (&record.halt, patch.clone()) {
         (None, Some(patch)) => {
-            let report = markdown::report(&summary(RunState::Completed));
+            let report = summary(RunState::Completed).markdown();
             return Ok(Transition::completed(
                 ReasonId::literal("gates_passed"),
                 record,
@@ -200,7 +201,7 @@ async fn come_to_rest<P: Plugin>(
         return Ok(Transition::failed(halt.reason(), record, None));
     }
     let run = summary(RunState::AwaitingHumanReview);
-    let mut review = Review::new(&markdown::handoff(&run)).report(&markdown::report(&run));
+    let mut review = Review::new(&run.handoff()).report(&run.markdown());
     if let Some(patch) = patch {
         review = review.patch(patch);
     }

@@ -12,7 +12,11 @@ use super::additions::has_more;
 use crate::text::pattern;
 
 /// `.name`, `?.name` or `[key]`.
-const MEMBER: &str = r"(?: \s* !? \?? \. \s* [\w$]+ | (?: \?\. )? \[ [^\]]* \] )";
+const MEMBER: &str =
+    r"(?: (?: \s+ as \s [^()]* \) )? \s* !? \?? \. \s* [\w$]+ | (?: \?\. )? \[ [^\]]* \] )";
+
+/// Parts of the names of functions whose second argument is a path too.
+const TWO_PATHS: [&str; 5] = ["rename", "copy", "link", "move", "cpSync"];
 
 const PROCESS: &str = "adds a use of the process or its environment";
 const SYSTEM: &str = "adds a use of programs, files or the network";
@@ -41,7 +45,7 @@ static POWERS: LazyLock<[Power; 4]> = LazyLock::new(|| {
     };
     let globals = r"\b (?:process|globalThis|global|Bun|Deno) (?: \s* \??\.[\w$]+ | \s* \[ [^\]]* \] )
         | import\.meta\.env | (?: [=(,] | \.\.\. ) \s* (?:process|globalThis) \b";
-    let system = module("dgram|dns|fs|http2?|https|inspector|module|net|tls");
+    let system = module("dgram|dns|fs|fs-extra|graceful-fs|http2?|https|inspector|module|net|tls");
     let calls = r"\b (?:fetch|WebSocket|XMLHttpRequest|sendBeacon) \s* \(";
     [
         power(PROCESS, &format!("{globals} | {}", module("process")), Target::None),
@@ -56,8 +60,9 @@ static BINDING: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&format!(
         r#"(?x) (?: \b import \s+ (?<imported> [^;'"`=()]+? ) \s* \b from
         | (?<names> \{{ [^;()]{{0,400}}? \}} | [\w$]+ ) \s* (?: : [\w$.<>\ ]+ )? = ) \s*
-        (?: await \s+ | (?: [\w$]+ \. )? promisify \( | require \s* \( | import \s* \( | \{{ \s* \.\.\. )* \s*
-        (?<value> (?: ['"`] [\w:/]+ ['"`] \)? | [\w$]+ ) {MEMBER}* ) (?<call> \s* \( )?"#
+        (?: await \s+ | (?: [\w$]+ \. )? promisify \( | require \s* \( | import \s* \( | \{{ \s* \.\.\.
+            | Object\.assign \( \s* \{{ \s* \}} \s* , )* \s*
+        (?<value> (?: ['"`] [\w:/-]+ ['"`] \)? | [\w$]+ ) {MEMBER}* ) (?<call> \s* \( )?"#
     ))
 });
 static NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"[A-Za-z_$][\w$]*"));
@@ -109,7 +114,9 @@ impl Power {
             let (start, rest) = (&text[range.clone()], &text[range.end..]);
             let start = start.trim_start_matches(['=', '(', ',', '.']);
             let call = rest.trim_start().strip_prefix('(').or(start.ends_with('(').then_some(rest));
-            let target = call.map(|arguments| format!("({}", self.target.among(arguments)));
+            let has_two_paths = TWO_PATHS.iter().any(|name| start.contains(name));
+            let target = if has_two_paths { Target::All } else { self.target };
+            let target = call.map(|arguments| format!("({}", target.among(arguments)));
             start
                 .split_whitespace()
                 .chain(target.iter().flat_map(|it| it.split_whitespace()))

@@ -99,6 +99,12 @@ impl Page {
         self
     }
 
+    /// The text of another page.
+    pub(super) fn append(&mut self, finished: &str) -> &mut Self {
+        self.0.push_str(finished);
+        self
+    }
+
     pub(super) fn finish(self) -> String {
         self.0
     }

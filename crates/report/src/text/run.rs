@@ -3,10 +3,16 @@
 use vocab::RunId;
 
 use super::page::{self, BAD, BOLD, DIM, GOOD, PLAIN, Page, WARNING};
-use crate::{Listing, Reason, Receipt, Remaining, Run, RunState, Sighting, advice, words};
+use crate::checks::Cure;
+use crate::{Listing, Reason, Receipt, Remaining, Report, Run, RunState, Sighting, advice, words};
 
 /// What was fixed, which checks ran, what is left and what to do next.
 pub fn run(run: &Run) -> String {
+    report(&run.clone().into())
+}
+
+/// The same, with what the checks showed.
+pub fn report(run: &Report) -> String {
     let outcome = &run.outcome;
     let mut page = Page::default();
     let (planned, left): (Vec<_>, Vec<_>) =
@@ -29,7 +35,9 @@ pub fn run(run: &Run) -> String {
         page.gap().table(2, outcome.pruned.iter().map(|selector| [(PLAIN, selector.clone())]));
     }
     page.gap();
-    for sentence in words::passed_over(outcome).into_iter().chain(words::checks(&outcome.gates)) {
+    for sentence in
+        words::passed_over(outcome).into_iter().chain(words::checks(&outcome.gates, &run.checks))
+    {
         page.say(0, PLAIN, &sentence);
     }
     if let Some(warning) = words::timeouts(&outcome.failures) {
@@ -72,7 +80,7 @@ fn moves<'a>(page: &mut Page, run: &'a Run, cleared: impl IntoIterator<Item = &'
     page.gap().table(2, std::iter::once(heading).chain(rows));
 }
 
-fn remaining(page: &mut Page, run: &Run, left: &[&Remaining]) {
+fn remaining(page: &mut Page, run: &Report, left: &[&Remaining]) {
     if left.is_empty() {
         return;
     }
@@ -86,7 +94,33 @@ fn remaining(page: &mut Page, run: &Run, left: &[&Remaining]) {
             let line = format!("{} {}: {tally}", package.name, package.version);
             page.say(2, page::urgency(findings).bold(), &line);
         }
-        page.say(4, PLAIN, &why).next(4, &next);
+        page.say(4, PLAIN, &why);
+        if let Some(failure) = advice::failure_behind(group[0], run) {
+            failing_lines(page, &failure.excerpt);
+        }
+        page.next(4, &next);
+        if let Some(Cure { flag: Some(_), advice: Some(advice), settings, .. }) =
+            advice::cure(group[0], run)
+        {
+            page.say(4, PLAIN, &advice);
+            for line in settings {
+                page.line(6, PLAIN, &line);
+            }
+        }
+        let without = advice::approve(&run.id, "failing-baseline");
+        if matches!(group[0].reason, Reason::BaselineFailing(_)) && next != without {
+            page.next(4, &format!("To deliver if nothing is seen to be worse: {without}"));
+        }
+    }
+}
+
+/// An excerpt starts just before the first sign of trouble, and ends with how the command did.
+fn failing_lines(page: &mut Page, excerpt: &str) {
+    const SHOWN: usize = 10;
+    let mut lines = excerpt.lines();
+    let last = lines.next_back();
+    for line in lines.take(SHOWN).chain(last) {
+        page.line(6, DIM, &format!("| {line}"));
     }
 }
 

@@ -37,6 +37,9 @@ fn a_project_without_tests_is_told_so() {
     let mut run = paused_run();
     let test = run.outcome.gates.iter_mut().find(|outcome| outcome.gate == Gate::Test).unwrap();
     test.status = GateStatus::Absent;
+    let with_script = run.clone();
+    run.outcome.gates.iter_mut().for_each(|it| it.command = None);
+    assert!(text::run(&with_script).contains("` ran no test."));
     assert!(text::run(&run).contains("Checks passed: rescan and install."));
     assert!(text::run(&run).contains("The project has no tests"));
     assert!(markdown::report(&run).contains("| test | not run: the project has none |"));

@@ -1,6 +1,7 @@
 //! Confinement on Linux: namespaces, Landlock and seccomp, as far as the kernel gives them.
 
 mod landlock;
+mod loopback;
 mod mounts;
 mod namespaces;
 mod processes;
@@ -16,6 +17,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use self::landlock::{Abi, Ruleset};
+pub(crate) use self::loopback::Loopback;
 use self::mounts::Root;
 use self::namespaces::Namespaces;
 pub(crate) use self::processes::{become_keeper, die_with_parent, end_descendants};
@@ -135,12 +137,17 @@ impl Jail {
         view: &View,
         folder: &Path,
         private: &Private,
+        loopback: Option<&Loopback>,
     ) -> io::Result<Self> {
-        let root = mechanisms.namespaces.then(|| Root::plan(view, folder, private)).transpose()?;
+        let isolation = mechanisms.namespaces.then(|| {
+            let root =
+                Root::plan(view, folder, private, loopback.and_then(|it| it.hosts.as_deref()));
+            Ok::<_, io::Error>((Namespaces::plan(view.network, loopback)?, root?))
+        });
         let ruleset =
             mechanisms.landlock.map(|abi| Ruleset::plan(abi, view, mechanisms.namespaces));
         Ok(Self {
-            isolation: root.map(|root| (Namespaces::plan(view.network), root)),
+            isolation: isolation.transpose()?,
             ruleset: ruleset.transpose()?,
             filter: mechanisms.seccomp.then(|| Filter::plan(mechanisms.sockets(view.network))),
         })

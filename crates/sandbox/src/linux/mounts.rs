@@ -49,7 +49,12 @@ pub(super) struct Root {
 }
 
 impl Root {
-    pub(super) fn plan(view: &View, working_folder: &Path, private: &Private) -> io::Result<Self> {
+    pub(super) fn plan(
+        view: &View,
+        working_folder: &Path,
+        private: &Private,
+        hosts: Option<&str>,
+    ) -> io::Result<Self> {
         let stage = private.path().join("root");
         fs_err::create_dir(&stage)?;
         let mut plan = Plan::default();
@@ -73,6 +78,11 @@ impl Root {
                 }
                 Access::Hidden => plan.bind_read_only(Path::new("/dev/null"), path)?,
             }
+        }
+        if let Some(hosts) = hosts {
+            let file = private.path().join("hosts");
+            fs_err::write(&file, hosts)?;
+            plan.bind_read_only(&file, &fs_err::canonicalize("/etc/hosts")?)?;
         }
         let links = view.links.iter().map(|(link, target)| (link.as_path(), target.as_path()));
         let device_links = DEVICE_LINKS.map(|(link, target)| (Path::new(link), Path::new(target)));

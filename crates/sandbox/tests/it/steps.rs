@@ -37,7 +37,7 @@ fn nothing_is_inherited_from_the_environment() {
         let world = World::new();
         let printed = stdout(sandbox.run(&world.step("env").envs([("GIVEN", "1")])).await);
         let names: Vec<_> = printed.lines().filter_map(|line| line.split('=').next()).collect();
-        assert_eq!(names, ["GIVEN", "HOME", "PATH", "TMPDIR"]);
+        assert_eq!(names, ["GIVEN", "HOME", "PATH", "PWD", "TMPDIR"]);
     });
 }
 

@@ -1,12 +1,13 @@
 //! The work on one repository of a batch. Whatever goes wrong in it is its result.
 
+use std::collections::BTreeSet;
 use std::env;
 use std::path::Path;
 use std::sync::Arc;
 
 use forge::Origin;
-use remediation::{Delivery, FixRequest, Fixed, Remediator};
-use report::{Ending, Ignored, Sighting};
+use remediation::{Delivery, FixRequest, Remediator};
+use report::{Ending, Ignored, Part, Receipt, Sighting};
 use vocab::Hint as _;
 
 use crate::args::BatchArgs;
@@ -14,50 +15,46 @@ use crate::commands::Context;
 use crate::console::Console;
 use crate::error::{Error, one_line};
 use crate::list::Listed;
+use crate::repository::{Repository, Results, Seen, known_names};
 
 pub(super) struct Job {
     remediator: Remediator,
     console: Console,
     args: Arc<BatchArgs>,
     origin: Origin,
-    seen: Seen,
-    /// What a failure leaves unfixed.
-    findings: Vec<Sighting>,
 }
 
-/// What the scan of a repository showed besides its targets.
 #[derive(Default)]
-pub(super) struct Seen {
+pub(super) struct Done {
+    /// Each project's ending and ignored findings, with its folder if it is one of several.
+    pub(super) projects: Vec<(Option<String>, Ending, Vec<Ignored>)>,
     /// The names after `--only` that mean something here.
-    pub(super) known: Vec<String>,
-    pub(super) ignored: Vec<Ignored>,
+    pub(super) known: BTreeSet<String>,
+}
+
+impl Done {
+    pub(super) fn failed(problem: String, hint: Option<String>) -> Self {
+        let ending = Ending::Failed { problem, hint, findings: Vec::new() };
+        Self { projects: vec![(None, ending, Vec::new())], ..Self::default() }
+    }
 }
 
 impl Job {
     pub(super) fn new(context: &Context<'_>, args: &Arc<BatchArgs>, entry: Listed) -> Self {
-        let console = context.console.about(&entry.name);
-        let watcher = console.clone();
         Self {
-            remediator: context.remediator.watched_by(move |activity| watcher.show(activity)),
-            console,
+            remediator: context.remediator.clone(),
+            console: context.console.about(&entry.name),
             args: Arc::clone(args),
             origin: entry.origin,
-            seen: Seen::default(),
-            findings: Vec::new(),
         }
     }
 
-    pub(super) async fn run(mut self) -> (Ending, Seen) {
-        let ending =
-            Box::pin(self.check_out_and_fix()).await.unwrap_or_else(|error| Ending::Failed {
-                problem: one_line(&error),
-                hint: error.hint(),
-                findings: self.findings,
-            });
-        (ending, self.seen)
+    pub(super) async fn run(mut self) -> Done {
+        let done = Box::pin(self.check_out_and_fix()).await;
+        done.unwrap_or_else(|error| Done::failed(one_line(&error), error.hint()))
     }
 
-    async fn check_out_and_fix(&mut self) -> Result<Ending, Error> {
+    async fn check_out_and_fix(&mut self) -> Result<Done, Error> {
         match self.origin.clone() {
             Origin::Folder(folder) => self.fix(&folder).await,
             Origin::Url(url) => {
@@ -71,33 +68,30 @@ impl Job {
         }
     }
 
-    async fn fix(&mut self, folder: &Path) -> Result<Ending, Error> {
+    async fn fix(&self, folder: &Path) -> Result<Done, Error> {
+        let Self { remediator, console, args, .. } = self;
         let mut request = FixRequest::new(folder);
-        request.selection = self.args.filter.selection(self.args.manager.as_ref());
-        request.dry_run = self.args.dry_run;
+        request.selection = args.filter.selection(args.manager.as_ref());
+        request.dry_run = args.dry_run;
         request.delivery = self.delivery()?;
-        request.reuse = !self.args.restart;
+        request.reuse = !args.restart;
 
-        self.console.status("Scanning");
-        let scanned = self.remediator.narrow(request).await?;
-        self.seen.known.clone_from(&scanned.request().selection.only);
-        self.seen.ignored.clone_from(&scanned.scan().ignored);
-        self.findings.clone_from(&scanned.scan().findings);
-        let pull_request = &self.args.start.pull_request;
-        let proposal = if self.findings.is_empty() {
-            None
-        } else {
-            pull_request.for_request(&self.remediator, &self.console, scanned.request()).await?
+        console.status("Scanning");
+        let repository = Repository::find(remediator, console, request, args.search.recursive)?;
+        let scans = repository.scan().await;
+        let known = known_names(&scans);
+        let Results { projects, seen, pull_request } =
+            repository.fix(scans, &args.start.pull_request).await?;
+        let pull_request =
+            pull_request.unwrap_or(Ok(None)).map(|pull| pull.map(|it| it.url.to_string()));
+        let is_one_of_several = seen.len() > 1;
+        let project = |((folder, part), Seen { findings, ignored })| {
+            (is_one_of_several.then_some(folder), ending(part, findings, &pull_request), ignored)
         };
-        let run = match self.remediator.fix_scanned(scanned).await? {
-            Fixed::Nothing(scan) => return Ok(Ending::Unaffected(scan.unchecked)),
-            Fixed::Run(run) => run,
-        };
-        let pull = match proposal {
-            Some(proposal) => proposal.publish(&run).await?,
-            None => None,
-        };
-        Ok(Ending::Delivered { run, pull_request: pull.map(|pull| pull.url.into()) })
+        Ok(Done {
+            projects: projects.into_parts().into_iter().zip(seen).map(project).collect(),
+            known,
+        })
     }
 
     fn delivery(&self) -> Result<Delivery, Error> {
@@ -109,5 +103,23 @@ impl Job {
             (Delivery::WorkingTree, Origin::Url(_)) => Delivery::RunFolder,
             (delivery, _) => delivery,
         })
+    }
+}
+
+fn ending(
+    part: Part,
+    findings: Vec<Sighting>,
+    pull_request: &Result<Option<String>, Error>,
+) -> Ending {
+    match (part, pull_request) {
+        (Part::Scanned(scan), _) => Ending::Unaffected(scan.unchecked),
+        (Part::Ran(report), Ok(url)) => {
+            let is_in_it = matches!(report.receipt, Some(Receipt::Branch { .. }));
+            Ending::Reported { report, pull_request: url.clone().filter(|_| is_in_it) }
+        }
+        (Part::Ran(_), Err(error)) => {
+            Ending::Failed { problem: one_line(error), hint: error.hint(), findings }
+        }
+        (Part::Failed { problem, hint }, _) => Ending::Failed { problem, hint, findings },
     }
 }

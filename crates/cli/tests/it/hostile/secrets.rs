@@ -176,16 +176,49 @@ fn checks_see_dotenv_files_and_the_record_does_not() {
     let world = World::new(Tool::Bun, story);
     let write = |value: &str| {
         for file in FILES {
-            world.project.write(file, format!("KEY={value}\n"));
+            world.project.write(file, format!("PART={}\nKEY={value}\n", &value[..10]));
         }
     };
     write(&format!("wrong-{SECRET}"));
     let failed = world.run(&["fix", "--verbose"]).exits(1);
-    assert!(failed.stderr.contains("KEY=[redacted]") && !format!("{failed:?}").contains(SECRET));
+    assert!(failed.stderr.contains("KEY=[redacted]\n") && !format!("{failed:?}").contains(SECRET));
 
     let planned = world.json(&["fix", "--dry-run"], 1);
     write(SECRET);
     assert_eq!(moves(&world.json(&["approve", id(&planned)], 0)).len(), 2);
     assert_eq!(leaks(&world.state()), [""; 0]);
-    assert_eq!(world.project.read(".env"), format!("KEY={SECRET}\n"));
+    assert!(world.project.read(".env").ends_with(&format!("KEY={SECRET}\n")));
+}
+
+#[test]
+fn a_token_in_the_path_of_the_users_own_registry_reaches_no_script_or_lockfile() {
+    let mut story = Story::two_fixes().with_flawed(
+        "needy",
+        "1.0.1",
+        package("needy@1.0.1").dep("@acme/new@1.0.0"),
+    );
+    story.later.push(package("@acme/new@1.0.0"));
+    story.root = story.root.file("snoop.js", SNOOP).script("test", "node snoop.js");
+    let world = World::new(Tool::Npm, story);
+    let mirror = front(&world.registry, format!("/{SECRET}-42"), |_| true);
+    let scoped = |address| format!("registry={}\n@acme:registry={address}\n", world.registry.url());
+    world.machine.write(".npmrc", scoped(format!("{}/{SECRET}-42/", mirror.url())));
+    let ran = world.run(&["fix", "--verbose"]).exits(1);
+    assert!(ran.stderr.contains("has looked") && !ran.stderr.contains("found in"), "{ran:?}");
+    assert!(ran.stdout.contains("would hold"), "{ran:?}");
+    assert_eq!([leaks(&world.state()), leaks(world.project.path())].concat(), [""; 0]);
+
+    // With no token in the way, a scope's first package comes from that scope's own host.
+    let open = front(&world.registry, "/acme".into(), |_| true);
+    world.machine.write(".npmrc", scoped(format!("{}/acme/", open.url())));
+    assert_eq!(moves(&world.json(&["fix"], 0)), ["needy 1.0.0 1.0.1 relock"]);
+}
+
+#[test]
+fn a_login_in_pnpms_workspace_file_is_not_stored() {
+    let world = World::new(Tool::Pnpm12, Story::two_fixes());
+    let address = world.registry.url().replace("://", &format!("://me:{SECRET}@"));
+    world.project.write("pnpm-workspace.yaml", format!("registries:\n  '@acme': {address}\n"));
+    world.json(&["fix"], 0);
+    assert_eq!(leaks(&world.state()), [""; 0]);
 }

@@ -36,6 +36,8 @@ for (const folder of process.argv.slice(1)) visit(require('path').resolve(folder
 pub(super) async fn judge(story: &Story, bench: &Bench) -> Result<(), String> {
     let (tools, root) = (bench.tools().await, bench.project.path());
     lock_unchanged(&tools, root).await?;
+    // Yarn 1 installs as it locks, and a fix starts from a fresh copy.
+    drop(fs_err::remove_dir_all(root.join("node_modules")));
     let blueprint = fix(&tools, bench).await?;
 
     install_frozen(story, bench)?;

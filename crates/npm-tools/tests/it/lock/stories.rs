@@ -177,7 +177,7 @@ fn every_generated_project_is_fixed() {
     let setting = |name, default| std::env::var(name).map_or(default, |it| it.parse().unwrap());
     let first: u64 = setting("LOCKMEND_LOCKS_FROM", 1);
     let end = first + setting("LOCKMEND_LOCKS_SEEDS", 5);
-    let (next, failures) = (AtomicU64::new(first), AtomicU64::new(0));
+    let [next, failures, void] = [first, 0, 0].map(AtomicU64::new);
     let work = || {
         let seeds = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
         for seed in seeds.take_while(|seed| *seed < end) {
@@ -185,6 +185,7 @@ fn every_generated_project_is_fixed() {
             let verdict = std::panic::catch_unwind(|| verdict(&story));
             let verdict = verdict.unwrap_or_else(|_| format!("FAILED by a panic\n{story:?}"));
             failures.fetch_add(verdict.starts_with("FAILED").into(), Ordering::Relaxed);
+            void.fetch_add(verdict.starts_with("void").into(), Ordering::Relaxed);
             println!("seed {seed}: {:?}, {verdict}", story.tool);
         }
     };
@@ -194,4 +195,5 @@ fn every_generated_project_is_fixed() {
         }
     });
     assert_eq!(failures.into_inner(), 0, "some seeds failed");
+    assert!(void.into_inner() * 5 <= end - first, "over a fifth of the seeds prove nothing");
 }

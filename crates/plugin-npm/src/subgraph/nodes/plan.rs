@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use model::{Finding, FindingKey, PackageId, Version};
-use npm_planner::{Missing, World};
+use npm_graph::Manager;
+use npm_planner::{Limits, Missing, World};
 use remediation::{Plan, RuledOut};
 
 use crate::project::path_to;
-use crate::subgraph::{Fix, planners_own};
+use crate::subgraph::{Fix, inner_fixes};
 use crate::toolbox::Toolbox;
 use crate::{Error, Planner, Planning, served};
 
@@ -18,9 +19,12 @@ pub(in crate::subgraph) async fn run(
     RuledOut { refused, failed, .. }: &RuledOut<Fix>,
 ) -> Result<Plan<Fix>, Error> {
     let ruled_out =
-        &npm_planner::RuledOut { refused: planners_own(refused), failed: planners_own(failed) };
+        &npm_planner::RuledOut { refused: inner_fixes(refused), failed: inner_fixes(failed) };
+    let mut limits = Limits::default();
+    limits.forbids_overrides = toolbox.project.manager() == Manager::Npm
+        && toolbox.node().await?.has_npm_without_overrides(toolbox.session.root());
     let (chosen, moves) = served::plan(toolbox, |world| {
-        let job = Planning { world, targets, ruled_out };
+        let job = Planning { world, targets, ruled_out, limits: &limits };
         planner.map_or_else(|| job.carry_out(), |planner| planner.plan(job))
     })
     .await?;

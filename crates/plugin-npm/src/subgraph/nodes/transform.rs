@@ -9,7 +9,7 @@ use worktree::Snapshot;
 use crate::project::NpmProject;
 use crate::served;
 use crate::subgraph::edges::after_locking;
-use crate::subgraph::{Subgraph, planners_own};
+use crate::subgraph::{Subgraph, inner_fixes};
 use crate::toolbox::Toolbox;
 use crate::{Error, Locking, Transform};
 
@@ -18,7 +18,7 @@ pub(in crate::subgraph) async fn run(
     transform: Option<&dyn Transform>,
     job: Writing<'_, Subgraph>,
 ) -> Result<Result<Written<NpmProject>, Refusal>, Error> {
-    let Draft { blueprint, moves } = served::draft(toolbox, &planners_own(job.fixes())).await?;
+    let Draft { blueprint, moves } = served::draft(toolbox, &inner_fixes(job.fixes())).await?;
     let (manager, registry, before) =
         (toolbox.manager().await?, toolbox.registry().await?, toolbox.project);
     let prune = before.overrides.iter().filter(|it| job.pruned().contains(&it.selector));
@@ -37,7 +37,7 @@ pub(in crate::subgraph) async fn run(
     };
     let paths = match toolbox.session.time(Phase::Locking, paths).await {
         Ok(paths) => paths,
-        Err(error) => return after_locking(toolbox, error).map(Err),
+        Err(error) => return after_locking(error).map(Err),
     };
     let snapshot = job.snapshot();
     Ok(match job.finish(paths, moves).await? {

@@ -1,18 +1,18 @@
 //! `NeedsPlan`: chooses moves for the targets that still have a chance.
 
+use crate::context::Context;
 use crate::options::Goal;
 use crate::project::{names, sightings, unchecked};
 use crate::record::{Halt, Planned, Record, Scope, Work};
 use crate::subgraph::Signal;
-use crate::workspace::Workspace;
 use crate::{Activity, Error, Phase, Plan, Plugin};
 
 /// Selects the run's targets, and halts a run that has none.
 pub(in crate::subgraph) async fn scope<P: Plugin>(
-    workspace: &Workspace<P>,
+    context: &Context<P>,
     goal: &Goal,
 ) -> Result<(Scope, Option<Halt>), Error> {
-    let Workspace { session, settings, first_scan, .. } = workspace;
+    let Context { session, settings, first_scan, .. } = context;
     let project = session.project();
     let lookup = match first_scan {
         Some(lookup) => lookup,
@@ -37,11 +37,11 @@ pub(in crate::subgraph) async fn scope<P: Plugin>(
 }
 
 pub(in crate::subgraph) async fn run<P: Plugin>(
-    workspace: &Workspace<P>,
+    context: &Context<P>,
     goal: &Goal,
     record: &Record<P::Fix>,
 ) -> Result<Signal<P::Fix>, Error> {
-    let Workspace { plugin, session, .. } = workspace;
+    let Context { plugin, session, .. } = context;
     session.tell(Activity::Planning);
     if let Goal::Prune = goal {
         let prune = plugin.unneeded_overrides(session).await.map_err(Into::into)?;
@@ -52,8 +52,8 @@ pub(in crate::subgraph) async fn run<P: Plugin>(
         return Ok(Signal::Planned(Planned { work, moves: Vec::new(), left: Vec::new() }));
     }
     let mut targets = record.scope.target_keys();
-    targets.retain(|target| !record.is_exhausted(target, workspace.policy()));
-    let plan = plugin.plan(session, &targets, &record.lessons.ruled_out()).await;
+    targets.retain(|target| !record.is_exhausted(target, context.policy()));
+    let plan = plugin.plan(session, &targets, &record.past.ruled_out()).await;
     let Plan { fixes, moves, left } = plan.map_err(Into::into)?;
     Ok(Signal::Planned(Planned { work: Work { fixes, ..Work::none() }, moves, left }))
 }

@@ -2,24 +2,26 @@
 //!
 //! Nothing is installed here, so a fault in a lockfile is found at the price of locking alone.
 
+use std::collections::BTreeSet;
+
 use model::{Gate, GateOutcome, GateStatus};
 use workflow::Blob;
 
 use crate::bisect::Bisection;
+use crate::context::Context;
 use crate::record::{Halt, Patch, Work};
 use crate::subgraph::Signal;
-use crate::workspace::Workspace;
 use crate::{Error, Fix, Plugin, Refusal, Trial, Written};
 
 pub(in crate::subgraph) async fn run<P: Plugin>(
-    workspace: &Workspace<P>,
+    context: &Context<P>,
     work: &Work<P::Fix>,
 ) -> Result<Signal<P::Fix>, Error> {
-    let refusal = match workspace.write(work, Trial::Plan).await? {
-        Ok(written) => return signal_for(workspace, work, written),
+    let refusal = match context.write(work, Trial::Plan).await? {
+        Ok(written) => return signal_for(context, work, written),
         Err(refusal) => refusal,
     };
-    if let Err(refusal) = workspace.write(&Work::none(), Trial::Baseline).await? {
+    if let Err(refusal) = context.write(&Work::none(), Trial::Baseline).await? {
         let halt = Halt::Unlockable(format!("even with no move, {}", refusal.detail));
         return Ok(Signal::Halted(halt, Some(refusal.into())));
     }
@@ -32,14 +34,14 @@ pub(in crate::subgraph) async fn run<P: Plugin>(
     let mut bisection = Bisection::new(vec![compatible, breaking], refusal);
     while let Some(fixes) = bisection.next_probe() {
         let trial = Trial::Probe { fixes: fixes.len(), of };
-        bisection.record(workspace.write(&work.part(&fixes), trial).await?.map(drop));
+        bisection.record(context.write(&work.part(&fixes), trial).await?.map(drop));
     }
     Ok(Signal::Refused(bisection.into_culprits()))
 }
 
 /// Refuses each fix whose findings the rescan still shows, whatever the plugin said.
 fn signal_for<P: Plugin>(
-    workspace: &Workspace<P>,
+    context: &Context<P>,
     work: &Work<P::Fix>,
     written: Written<P::Project>,
 ) -> Result<Signal<P::Fix>, Error> {
@@ -51,7 +53,7 @@ fn signal_for<P: Plugin>(
     if !ineffective.is_empty() {
         return Ok(Signal::Refused(ineffective));
     }
-    let diff = Blob::new(workspace.snapshot.diff(&written.changes)?);
+    let diff = Blob::new(context.snapshot.diff(&written.changes)?);
     let changes = Blob::new(written.changes.to_blob());
     let passed = |gate| GateOutcome { gate, status: GateStatus::Passed, command: None };
     let patch = Patch {
@@ -63,6 +65,8 @@ fn signal_for<P: Plugin>(
         fixed: written.fixed,
         remaining: written.remaining,
         gates: vec![passed(Gate::Rescan), passed(Gate::Lockfile)],
+        comparisons: Vec::new(),
+        flaky: BTreeSet::new(),
         edited: work.edited.clone(),
     };
     Ok(Signal::Written { patch, diff, changes })

@@ -1,6 +1,7 @@
 //! What the nodes share while one run is driven.
 
-use std::path::PathBuf;
+use std::cmp::Reverse;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use advisories::Lookup;
@@ -17,10 +18,12 @@ use crate::{Error, Files, Plugin, Policy, Project as _, Session, dotenv};
 /// Masking a shorter value, such as `1` or `test`, would only garble a log.
 const SHORTEST_SECRET: usize = 8;
 
-pub(crate) struct Workspace<P: Plugin> {
+pub(crate) struct Context<P: Plugin> {
     pub(crate) plugin: Arc<P>,
     pub(crate) session: Session<P>,
     pub(crate) snapshot: Snapshot,
+    /// The files outside the project that it uses, by their paths in its repository.
+    pub(crate) surroundings: Option<Snapshot>,
     pub(crate) settings: ProjectSettings,
     pub(crate) scratch: PathBuf,
     /// The scan that started the run, unless the run is being resumed.
@@ -37,7 +40,7 @@ pub(crate) struct WorkCopy {
     _parent: TempDir,
 }
 
-impl<P: Plugin> Workspace<P> {
+impl<P: Plugin> Context<P> {
     pub(crate) fn policy(&self) -> &Policy {
         &self.session.config().policy
     }
@@ -45,10 +48,32 @@ impl<P: Plugin> Workspace<P> {
     /// The copy keeps its folder's name, which some managers give to a package that has none.
     pub(crate) fn copy(&self, changes: &Changes) -> Result<WorkCopy, Error> {
         let parent = tempfile::Builder::new().prefix("copy-").tempdir_in(&self.scratch)?;
-        let path =
-            parent.path().join(self.session.root().file_name().unwrap_or("project".as_ref()));
+        let top =
+            self.session.root().ancestors().nth(self.session.depth()).and_then(Path::file_name);
+        let mut path = parent.path().join(top.unwrap_or("project".as_ref()));
+        if let Some(surroundings) = &self.surroundings {
+            surroundings.materialise(&Changes::default(), &path)?;
+            path.extend(self.snapshot.folder_in_repository());
+        }
         self.snapshot.materialise(changes, &path)?;
         Ok(WorkCopy { path, _parent: parent })
+    }
+
+    /// A copy that is in a git repository, and has a `.env` wherever the project has an example.
+    pub(crate) fn copy_for_checks(&self, changes: &Changes) -> Result<WorkCopy, Error> {
+        let copy = self.copy(changes)?;
+        let top = copy.path.ancestors().nth(self.session.depth()).unwrap_or(&copy.path);
+        self.session.config().git().make_repository(top);
+        for example in self.env_examples() {
+            let file = copy.path.join(&example).with_file_name(".env");
+            fs_err::write(file, self.snapshot.read(example).unwrap_or_default())?;
+        }
+        Ok(copy)
+    }
+
+    /// The files that stand in for a missing `.env`.
+    pub(crate) fn env_examples(&self) -> Vec<PathBuf> {
+        dotenv::examples(&self.snapshot, &self.session.project().inputs())
     }
 
     /// The project as it is once `changes` are made.
@@ -64,7 +89,10 @@ impl<P: Plugin> Workspace<P> {
         let environment = &self.session.config().environment;
         let granted = self.policy().pass_env.iter().filter_map(|name| environment.get(name));
         let granted = granted.filter(|value| value.len() >= SHORTEST_SECRET).map(Secret::new);
-        let secrets = granted.chain(dotenv::secrets(&self.snapshot));
-        secrets.fold(log.to_owned(), |log, secret| secret.mask_in(&log))
+        let files = self.surroundings.iter().chain([&self.snapshot]);
+        let mut secrets: Vec<_> = granted.chain(files.flat_map(dotenv::secrets)).collect();
+        // One value may hold another, and masking the inner one first would leave the rest.
+        secrets.sort_by_key(|secret| Reverse(secret.expose().len()));
+        secrets.iter().fold(log.to_owned(), |log, secret| secret.mask_in(&log))
     }
 }

@@ -1,0 +1,179 @@
+//! Fixes the projects of one repository in turn. One that fails stops no other.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use forge::PullRequest;
+use remediation::{Delivery, FixRequest, Fixed, Remediator, Scanned};
+use report::{Ignored, Part, Projects, Receipt, Sighting};
+use vocab::Hint as _;
+
+use crate::console::Console;
+use crate::error::{Error, one_line};
+use crate::pull_request::PullRequestArgs;
+
+/// Each project's name and scan.
+pub(crate) type Scans = Vec<(String, Result<Scanned, Error>)>;
+
+/// The projects that a folder stands for.
+pub(crate) struct Repository<'a> {
+    remediator: &'a Remediator,
+    console: &'a Console,
+    /// What is asked of each of them.
+    request: FixRequest,
+}
+
+/// What came of [`Repository::fix`].
+#[derive(Default)]
+pub(crate) struct Results {
+    pub(crate) projects: Projects,
+    /// For each project, what its scan showed.
+    pub(crate) seen: Vec<Seen>,
+    /// What came of `--pr`, if anything was to be fixed.
+    pub(crate) pull_request: Option<Result<Option<PullRequest>, Error>>,
+}
+
+#[derive(Default)]
+pub(crate) struct Seen {
+    pub(crate) findings: Vec<Sighting>,
+    pub(crate) ignored: Vec<Ignored>,
+}
+
+impl<'a> Repository<'a> {
+    pub(crate) fn find(
+        remediator: &'a Remediator,
+        console: &'a Console,
+        mut request: FixRequest,
+        is_recursive: bool,
+    ) -> Result<Self, Error> {
+        let manager = request.selection.manager.as_ref();
+        request.together = remediator.projects(&request.folder, manager, is_recursive)?;
+        // The folder may be inside the outermost project.
+        let folder = fs_err::canonicalize(&request.folder)?;
+        let mut outermost = request.together.iter().filter(|root| folder.starts_with(root));
+        request.folder = outermost.next().cloned().unwrap_or(folder);
+        Ok(Self { remediator, console, request })
+    }
+
+    /// The request for its project, if it has only one.
+    pub(crate) fn only_project(&self) -> Option<FixRequest> {
+        let [root] = &self.request.together[..] else { return None };
+        Some(self.request_for(root))
+    }
+
+    pub(crate) async fn scan(&self) -> Scans {
+        let mut scans = Vec::new();
+        for root in &self.request.together {
+            let scanned = self.remediator.narrow(self.request_for(root)).await;
+            scans.push((self.name_of(root), scanned.map_err(Error::from)));
+        }
+        scans
+    }
+
+    /// Refuses a name after `--only` that no project knows, since a typing mistake must not look clean.
+    pub(crate) fn check_names(&self, scans: &Scans) -> Result<(), Error> {
+        let known = known_names(scans);
+        let unknown = self.request.selection.only.iter().find(|name| !known.contains(*name));
+        // A project that could not be scanned may have it.
+        let unknown = unknown.filter(|_| scans.iter().all(|(_, scanned)| scanned.is_ok()));
+        unknown.map_or(Ok(()), |name| Err(remediation::Error::UnknownName(name.clone()).into()))
+    }
+
+    pub(crate) async fn fix(
+        &self,
+        scans: Scans,
+        pull_request: &PullRequestArgs,
+    ) -> Result<Results, Error> {
+        let Self { remediator, console, request } = self;
+        let mut results = Results::default();
+        let mut scanned = scans.iter().filter_map(|(_, scanned)| scanned.as_ref().ok());
+        let proposal = match scanned.find(|it| !it.scan().findings.is_empty()) {
+            Some(first) => pull_request.for_request(remediator, console, first.request()).await,
+            None => Ok(None),
+        };
+        let mut patch = String::new();
+        for (name, scanned) in scans {
+            let scan = scanned.as_ref().ok().map(Scanned::scan);
+            let seen =
+                scan.map(|it| Seen { findings: it.findings.clone(), ignored: it.ignored.clone() });
+            results.seen.push(seen.unwrap_or_default());
+            let part = match (scanned, &proposal) {
+                (Err(error), _) => failed(&error),
+                (Ok(_), Err(refusal)) => failed(refusal),
+                (Ok(scanned), Ok(_)) => {
+                    self.fix_one(&name, scanned, &mut patch).await.unwrap_or_else(|it| failed(&it))
+                }
+            };
+            results.projects.add(name, part);
+        }
+        match &request.delivery {
+            _ if patch.is_empty() => {}
+            Delivery::File(file) => {
+                worktree::write_patch(file, &patch).map_err(remediation::Error::from)?;
+            }
+            _ => console.print_data(patch.as_bytes())?,
+        }
+        if let Ok(Some(proposal)) = proposal {
+            results.pull_request = Some(proposal.publish_all(&results.projects).await);
+        }
+        Ok(results)
+    }
+
+    async fn fix_one(
+        &self,
+        name: &str,
+        scanned: Scanned,
+        patch: &mut String,
+    ) -> Result<Part, Error> {
+        let Self { remediator, console, request } = self;
+        let console =
+            if request.together.len() > 1 { console.about(name) } else { Console::clone(console) };
+        let remediator = remediator.watched_by(move |activity| console.show(activity));
+        let mut report = match remediator.fix_scanned(scanned).await? {
+            Fixed::Nothing(scan) => return Ok(Part::Scanned(scan)),
+            Fixed::Run(report) => report,
+        };
+        if self.joins_patches() && !report.outcome.files.is_empty() {
+            *patch += &remediator.diff_from(report.id, &request.folder).await?;
+            report.run.receipt = Some(match &request.delivery {
+                Delivery::File(file) => Receipt::File(file.clone()),
+                _ => Receipt::Stdout,
+            });
+        }
+        Ok(Part::Ran(report))
+    }
+
+    /// Whether the projects' diffs go into one.
+    fn joins_patches(&self) -> bool {
+        let FixRequest { together, delivery, .. } = &self.request;
+        together.len() > 1 && matches!(delivery, Delivery::File(_) | Delivery::Print)
+    }
+
+    fn request_for(&self, root: &Path) -> FixRequest {
+        let mut request = self.request.clone();
+        request.folder = PathBuf::from(root);
+        if self.joins_patches() {
+            request.delivery = Delivery::RunFolder;
+        }
+        // A project that is alone names those below it as not checked.
+        if request.together.len() == 1 {
+            request.together.clear();
+        }
+        request
+    }
+
+    fn name_of(&self, root: &Path) -> String {
+        let below = root.strip_prefix(&self.request.folder).unwrap_or(root);
+        if below.as_os_str().is_empty() { ".".to_owned() } else { below.display().to_string() }
+    }
+}
+
+pub(crate) fn failed(error: &Error) -> Part {
+    Part::Failed { problem: one_line(error), hint: error.hint() }
+}
+
+/// The names after `--only` that mean something in any of the projects.
+pub(crate) fn known_names(scans: &Scans) -> BTreeSet<String> {
+    let scanned = scans.iter().filter_map(|(_, scanned)| scanned.as_ref().ok());
+    scanned.flat_map(|it| it.request().selection.only.clone()).collect()
+}

@@ -1,0 +1,179 @@
+//! Runs the checks on one form of the project, in a fresh copy.
+
+mod observing;
+mod services;
+
+use std::path::Path;
+use std::time::SystemTime;
+
+use model::{Gate, GateOutcome, GateStatus};
+use worktree::Changes;
+
+use self::services::Services;
+use crate::context::Context;
+use crate::gates::{CHECKS, Probe, ProbeResult};
+use crate::record::Unlisted;
+use crate::stored::Failure;
+use crate::{Activity, Check, Download, Error, Phase, Plugin, Project, Ran, Trial};
+
+pub(crate) struct Checker<'a, P: Plugin> {
+    pub(crate) context: &'a Context<P>,
+    pub(crate) trial: Trial,
+}
+
+impl<P: Plugin> Checker<'_, P> {
+    pub(crate) async fn run(&self, changes: &Changes, probe: &Probe) -> Result<ProbeResult, Error> {
+        let copy = self.context.copy_for_checks(changes)?;
+        let tried = self.run_in(&copy.path, changes, probe).await;
+        // Removing an installed tree is a cost of having installed it.
+        self.context.session.time(Phase::Installing, async { drop(copy) }).await;
+        tried
+    }
+
+    async fn run_in(
+        &self,
+        copy: &Path,
+        changes: &Changes,
+        probe: &Probe,
+    ) -> Result<ProbeResult, Error> {
+        let Context { session, settings, .. } = self.context;
+        let sandbox =
+            &session.sandbox().grouped(services::group(session.config(), &settings.checks))?;
+        let mut tried = ProbeResult::default();
+        session.tell(Activity::Checking(Gate::Install, self.trial));
+        let mut download = self.download(copy, changes, &mut tried).await?;
+        if let Some(failure) = self.rescan(tried.unlisted.as_deref().unwrap_or_default()).await? {
+            let (gate, status) = (Gate::Rescan, GateStatus::Failed);
+            tried.gates.push(GateOutcome { gate, status, command: None });
+            tried.failures.push(failure);
+        }
+        let install =
+            Check { gate: Gate::Install, copy, command: None, sandbox, trial: self.trial };
+        let mut services = Services::new(self, install);
+        for gate in CHECKS.into_iter().filter(|gate| *gate <= probe.last) {
+            if tried.failures.iter().any(|it| !tried.is_excused(it.gate, &probe.tolerated)) {
+                break;
+            }
+            let (start, mut ran) = (SystemTime::now(), Vec::from_iter(download.take()));
+            let check = Check { gate, command: settings.checks.command(gate), ..install };
+            if gate != Gate::Install {
+                let checks = services.beside(self.check(check));
+                ran.extend(session.time(Phase::Checking, checks).await??);
+            } else if tried.download_error.is_none() {
+                ran.extend(
+                    session.time(Phase::Installing, self.install(check, &mut services)).await?,
+                );
+            }
+            self.observe(check, &ran, start, &mut tried).await?;
+        }
+        Ok(tried)
+    }
+
+    /// The install scripts, the services and `setup`.
+    async fn install(
+        &self,
+        check: Check<'_>,
+        services: &mut Services<'_, P>,
+    ) -> Result<Vec<Ran>, Error> {
+        let mut ran = self.ask(check).await?;
+        services.start().await?;
+        if let Some(setup) = self.context.settings.checks.setup() {
+            ran.extend(services.beside(self.ask(Check { command: Some(setup), ..check })).await??);
+            // A service that has stopped may have lacked what the setup made.
+            services.start().await?;
+        }
+        ran.extend(services.take_stopped());
+        Ok(ran)
+    }
+
+    /// The check's own command and, after the type check, `lint`.
+    async fn check(&self, check: Check<'_>) -> Result<Vec<Ran>, Error> {
+        let mut ran = if check.command == Some("") { Vec::new() } else { self.ask(check).await? };
+        let lint = self.context.settings.checks.lint().filter(|_| check.gate == Gate::Typecheck);
+        if lint.is_some() {
+            ran.extend(self.ask(Check { command: lint, ..check }).await?);
+        }
+        Ok(ran)
+    }
+
+    async fn ask(&self, check: Check<'_>) -> Result<Vec<Ran>, Error> {
+        let Context { plugin, session, .. } = self.context;
+        let ran = plugin.check(session, check).await.map_err(Into::into)?;
+        Ok(ran.into_iter().map(|ran| self.masked(ran)).collect())
+    }
+
+    /// Downloads into `copy`, and notes in `tried` why that failed or what only the disk shows.
+    async fn download(
+        &self,
+        copy: &Path,
+        changes: &Changes,
+        tried: &mut ProbeResult,
+    ) -> Result<Option<Ran>, Error> {
+        let Context { plugin, session, .. } = self.context;
+        let project = self.context.read_with(changes)?;
+        let download = session.time(Phase::Installing, plugin.download(session, copy, &project));
+        let (ran, copies) = match download.await.map_err(Into::into)? {
+            None => return Ok(None),
+            Some(Download::Passed { ran, unlisted, unread }) => {
+                tried.unread = unread;
+                (ran, unlisted)
+            }
+            Some(Download::Failed(ran, cause)) => {
+                tried.download_error = Some(self.context.mask(&cause));
+                return Ok(Some(self.masked(ran)));
+            }
+        };
+        let names = copies.iter().map(|(package, _)| package.name.clone()).collect();
+        session.time(Phase::Fetching, session.look_up(names)).await?;
+        let places = project.locate(&copies.iter().map(|(_, inside)| inside).collect::<Vec<_>>());
+        let mut unlisted = Vec::new();
+        for ((package, inside), mut place) in copies.into_iter().zip(places) {
+            place.path.push(package.to_string());
+            let findings = session.advisories().findings(&package).unwrap_or_default();
+            let sight =
+                |it| Unlisted { sighting: (it, place.clone()).into(), inside: inside.clone() };
+            unlisted.extend(findings.into_iter().map(sight));
+        }
+        // Of several copies of one release, a report shows one that production uses.
+        unlisted.sort_by_cached_key(|it| (it.sighting.urgency(), it.sighting.dev));
+        unlisted.dedup_by(|a, b| a.sighting.key() == b.sighting.key());
+        tried.unlisted = Some(unlisted);
+        Ok(Some(self.masked(ran)))
+    }
+
+    /// Fails if a new release holds a flaw that the untouched project's installed tree does not.
+    async fn rescan(&self, unlisted: &[Unlisted]) -> Result<Option<Failure>, Error> {
+        let Context { session, unlisted_before, .. } = self.context;
+        let locked = session.project().packages();
+        let mut new: Vec<_> = unlisted.iter().filter(|it| !locked.contains(&it.inside)).collect();
+        if new.is_empty() || self.trial == Trial::Baseline {
+            return Ok(None);
+        }
+        let untouched = || async {
+            let (changes, mut tried) = (&Changes::default(), ProbeResult::default());
+            self.download(&self.context.copy(changes)?.path, changes, &mut tried).await?;
+            Ok::<_, Error>(tried.unlisted.unwrap_or_default())
+        };
+        let before = unlisted_before.get_or_try_init(untouched).await?;
+        let flaw = |it: &Unlisted| {
+            (it.sighting.key().package.name.clone(), it.sighting.key().advisory.clone())
+        };
+        new.retain(|it| before.iter().all(|old| flaw(old) != flaw(it)));
+        let lines = new.iter().map(|Unlisted { sighting, inside }| {
+            format!(
+                "{inside} installs {}, which has {}",
+                sighting.key().package,
+                sighting.key().advisory
+            )
+        });
+        Ok((!new.is_empty())
+            .then(|| Failure::new(Gate::Rescan, lines.collect::<Vec<_>>().join("\n"))))
+    }
+
+    /// Masks the log of `ran`, and shows it to the host.
+    fn masked(&self, mut ran: Ran) -> Ran {
+        ran.log = self.context.mask(&ran.log);
+        self.context.session.tell(Activity::Ran { command: &ran.command, log: &ran.log });
+        ran
+    }
+}

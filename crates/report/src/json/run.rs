@@ -1,0 +1,187 @@
+//! The wire format of a run.
+
+use std::collections::BTreeMap;
+
+use model::{GateOutcome, Move};
+use schemars::JsonSchema;
+use serde::Serialize;
+use vocab::{ReasonId, RunId};
+
+use super::common::{SCHEMA, WireIgnored, WireProject, WireSighting, path_in, to_text};
+use crate::{
+    Checks, Part, Phase, Projects, Receipt, Report, Run, RunState, Scan, Unchecked, advice,
+};
+
+/// A targeted finding that is left. `reason` is an id, and `detail` says it in words.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Remaining")]
+struct WireRemaining<'a> {
+    #[serde(flatten)]
+    sighting: WireSighting<'a>,
+    reason: &'static str,
+    detail: String,
+    next_step: String,
+}
+
+/// Moves that failed a gate.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "PassedOver")]
+struct WirePassedOver<'a> {
+    gate: model::Gate,
+    moves: &'a [Move],
+}
+
+/// The output of `fix`, `resume`, `approve`, `reject` and `show`.
+#[derive(Default, Serialize, JsonSchema)]
+#[schemars(rename = "Run")]
+pub(super) struct WireRun<'a> {
+    schema: u32,
+    run: Option<&'a RunId>,
+    state: Option<RunState>,
+    /// Why the run paused or failed.
+    reason: Option<&'a ReasonId>,
+    /// For `approve --token`, while the run is paused.
+    token: Option<&'a str>,
+    /// Whether the patch has reached the tree, branch or file that the run was given.
+    delivered: bool,
+    folder: Option<String>,
+    attempts: u32,
+    fixed: Vec<WireSighting<'a>>,
+    remaining: Vec<WireRemaining<'a>>,
+    moves: Vec<&'a Move>,
+    /// Present only if a fix failed a gate, and one of `moves` took its place.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    passed_over: Vec<WirePassedOver<'a>>,
+    pruned: &'a [String],
+    files: Vec<String>,
+    gates: Vec<GateOutcome>,
+    not_checked: Vec<&'a Unchecked>,
+    /// The protections that the sandbox lacked.
+    unprotected: &'a [String],
+    /// Seconds, by phase.
+    #[schemars(with = "BTreeMap<String, f64>")]
+    time: BTreeMap<Phase, f64>,
+    /// Present only if a breaking upgrade called for a model.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    repair: Option<&'a crate::Repair>,
+    /// Present only if no run was started, and the project ignores some findings.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    ignored: Vec<WireIgnored<'a>>,
+    #[serde(flatten)]
+    checks: Checks,
+    /// Present only for several projects. The findings, moves and files above are then all of
+    /// theirs, and the state is the worst.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    projects: Vec<WireProject<'a, Self>>,
+}
+
+impl<'a> WireRun<'a> {
+    fn none(scan: &'a Scan) -> Self {
+        let ignored = scan.ignored.iter().map(Into::into).collect();
+        Self {
+            schema: SCHEMA,
+            not_checked: scan.unchecked.iter().collect(),
+            ignored,
+            ..Self::default()
+        }
+    }
+
+    fn of(run: &'a Report) -> Self {
+        let outcome = &run.outcome;
+        let remaining = outcome.remaining.iter().map(|left| WireRemaining {
+            sighting: (&left.sighting).into(),
+            reason: left.reason.id(),
+            detail: advice::sentence(left, run),
+            next_step: advice::next_step(left, run),
+        });
+        // A check that is turned off ran no command.
+        let gates = outcome.gates.iter().map(|gate| GateOutcome {
+            command: gate.command.clone().filter(|command| !command.is_empty()),
+            ..gate.clone()
+        });
+        let passed_over =
+            outcome.passed_over().map(|it| WirePassedOver { gate: it.gate, moves: &it.moves });
+        Self {
+            schema: SCHEMA,
+            run: Some(&run.id),
+            state: Some(run.state),
+            reason: run.reason.as_ref(),
+            token: run.token.as_deref(),
+            delivered: !matches!(run.receipt, None | Some(Receipt::Nothing)),
+            folder: Some(run.folder.display().to_string()),
+            attempts: outcome.attempts,
+            fixed: outcome.fixed.iter().map(Into::into).collect(),
+            remaining: remaining.collect(),
+            moves: outcome.moves.iter().collect(),
+            passed_over: passed_over.collect(),
+            pruned: &outcome.pruned,
+            files: outcome.files.clone(),
+            gates: gates.collect(),
+            not_checked: outcome.unchecked.iter().collect(),
+            unprotected: &outcome.unprotected,
+            time: outcome.time.iter().map(|(phase, spent)| (*phase, spent.as_secs_f64())).collect(),
+            repair: outcome.repair.as_ref(),
+            checks: run.checks.clone(),
+            ..Self::default()
+        }
+    }
+}
+
+/// The lack of a run, when nothing was targeted.
+pub fn no_run(not_checked: &[Unchecked]) -> String {
+    let not_checked = not_checked.iter().collect();
+    to_text(&WireRun { schema: SCHEMA, not_checked, ..WireRun::default() })
+}
+
+/// The lack of a run, for a scan in which `fix` has nothing to target.
+pub fn nothing_to_fix(scan: &Scan) -> String {
+    to_text(&WireRun::none(scan))
+}
+
+/// A run.
+pub fn run(run: &Run) -> String {
+    report(&run.clone().into())
+}
+
+/// The same, with what the checks showed.
+pub fn report(report: &Report) -> String {
+    to_text(&WireRun::of(report))
+}
+
+/// The runs of several projects.
+pub fn fixes(projects: &Projects) -> String {
+    let mut sum = WireRun { schema: SCHEMA, ..WireRun::default() };
+    let badness = |state: &Option<RunState>| match state {
+        None => 0,
+        Some(RunState::Completed) => 1,
+        Some(RunState::FailedUnrecoverable) => 3,
+        Some(_) => 2,
+    };
+    for (folder, part) in &projects.0 {
+        let own = || match part {
+            Part::Scanned(scan) => Some(WireRun::none(scan)),
+            Part::Ran(report) => Some(WireRun::of(report)),
+            Part::Failed { .. } => None,
+        };
+        sum.projects.push(WireProject::new(folder, part, own()));
+        let failed =
+            || WireRun { state: Some(RunState::FailedUnrecoverable), ..WireRun::default() };
+        let mut own = own().unwrap_or_else(failed);
+        if badness(&own.state) > badness(&sum.state) {
+            (sum.state, sum.reason) = (own.state, own.reason);
+        }
+        let sightings =
+            own.fixed.iter_mut().chain(own.remaining.iter_mut().map(|it| &mut it.sighting));
+        sightings.for_each(|it| it.project = Some(folder));
+        sum.delivered |= own.delivered;
+        sum.attempts += own.attempts;
+        sum.fixed.extend(own.fixed);
+        sum.remaining.extend(own.remaining);
+        sum.moves.extend(own.moves);
+        sum.files.extend(own.files.iter().map(|file| path_in(folder, file)));
+        sum.not_checked.extend(own.not_checked);
+        sum.ignored.extend(own.ignored);
+        sum.unprotected = sum.unprotected.max(own.unprotected);
+    }
+    to_text(&sum)
+}

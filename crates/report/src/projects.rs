@@ -1,0 +1,61 @@
+//! What became of each project of a repository that has several.
+
+use crate::{Report, Scan, markdown, words};
+
+/// The results of one command, in the order in which they were added.
+#[derive(Debug, Default)]
+pub struct Projects(pub(crate) Vec<(String, Part)>);
+
+/// The result for one project.
+#[derive(Debug)]
+pub enum Part {
+    /// It was scanned, and no run was started.
+    Scanned(Box<Scan>),
+    /// Its run came to rest.
+    Ran(Box<Report>),
+    /// Something stopped it.
+    Failed {
+        /// What, in one line.
+        problem: String,
+        /// What to do about it.
+        hint: Option<String>,
+    },
+}
+
+impl Projects {
+    /// Adds the project in `folder`.
+    pub fn add(&mut self, folder: impl Into<String>, part: Part) {
+        self.0.push((folder.into(), part));
+    }
+
+    /// Each run, with its project's folder.
+    pub fn runs(&self) -> impl DoubleEndedIterator<Item = (&str, &Report)> {
+        self.0.iter().filter_map(|(folder, part)| match part {
+            Part::Ran(report) => Some((&**folder, &**report)),
+            _ => None,
+        })
+    }
+
+    /// Whether something stopped any of them.
+    pub fn has_failure(&self) -> bool {
+        self.0.iter().any(|(_, part)| matches!(part, Part::Failed { .. }))
+    }
+
+    /// Each one's folder and result.
+    pub fn into_parts(self) -> Vec<(String, Part)> {
+        self.0
+    }
+
+    /// One line that says what all the patches do, for a pull request.
+    pub fn title(&self) -> String {
+        let counts = || self.runs().map(|(_, run)| run.outcome.fixed.len()).filter(|&it| it > 0);
+        match (self.runs().next(), self.0.len()) {
+            (Some((_, only)), 1) => markdown::title(only),
+            _ => format!(
+                "Fix {} in {}",
+                words::count(counts().sum(), "vulnerability finding"),
+                words::count(counts().count(), "project")
+            ),
+        }
+    }
+}
