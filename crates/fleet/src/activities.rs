@@ -51,8 +51,13 @@ impl Activities {
         ctx: ActivityContext,
         order: CaseOrder,
     ) -> Result<VulnRemediationResult, ActivityError> {
-        let result = self.supervise(&ctx, async move |ledger, config| {
-            let sut = ledger.sut(config).build()?;
+        let result = self.supervise(&ctx, async move |ledger, mut config| {
+            let mut sut = ledger.sut(config.clone()).build()?;
+            if sut.digest() != order.digest {
+                // The library's default is the stricter one, so any worker may take such a case.
+                config.policy.compare_baseline = false;
+                sut = ledger.sut(config).build()?;
+            }
             if sut.digest() != order.digest {
                 warn!("passed on a case that is for another policy, release or set of advisories");
                 return Ok(None);

@@ -14,7 +14,7 @@ const NO_TASK: [&str; 6] = [
     "No packages found with the lifecycle script",
     "No packages matched the filter",
 ];
-/// Arguments by which a script runs its namesake in every member, and prints nothing if none has it.
+/// Arguments by which a package manager runs a script in every member.
 const IN_MEMBERS: [&str; 6] = ["--workspaces", "-ws", "--ws", "foreach", "--recursive", "-r"];
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -40,8 +40,14 @@ pub(crate) fn commands_for(gate: Gate, project: &Project) -> Vec<(Command, bool)
         Some((name, only_prints(workspace, name)))
     };
     if let Some((name, is_empty)) = script_of("") {
-        let is_in_no_member = runs_namesakes(&project.workspaces[""].scripts[name], name)
-            && project.workspaces.keys().all(|it| it.is_empty() || script_of(it).is_none());
+        let has = |task: &&str| {
+            let mut others =
+                project.workspaces.iter().filter(|(at, _)| !at.is_empty() || *task != name);
+            others
+                .any(|(_, workspace)| has_script(workspace, task) && !only_prints(workspace, task))
+        };
+        let tasks = delegated(&project.workspaces[""].scripts[name]);
+        let is_in_no_member = tasks.is_some_and(|tasks| !tasks.iter().any(has));
         return vec![(Command::Script(name), is_empty || is_in_no_member)];
     }
     let command = |folder: &str| {
@@ -73,12 +79,18 @@ fn only_prints(workspace: &Workspace, name: &str) -> bool {
     })
 }
 
-fn runs_namesakes(script: &str, name: &str) -> bool {
-    let words: Vec<_> = script.split_whitespace().collect();
-    matches!(words.first(), Some(&("npm" | "pnpm" | "yarn" | "bun")))
-        && words.iter().any(|it| IN_MEMBERS.contains(it))
-        && words.contains(&name)
-        && !script.contains(['&', ';'])
+/// If all that `script` does is run scripts in the members, the words that may name those.
+///
+/// Its output does not show that there were none: turbo still runs the builds that they need.
+fn delegated(script: &str) -> Option<Vec<&str>> {
+    let words: Vec<_> = script.split_whitespace().skip_while(|it| it.contains('=')).collect();
+    let is_delegating = match *words.first()? {
+        "turbo" | "lerna" => true,
+        "npm" | "pnpm" | "yarn" | "bun" => words.iter().any(|it| IN_MEMBERS.contains(it)),
+        _ => false,
+    };
+    let runs_more = script.contains(['&', ';', '#', '"', '\'', '/']) || words.contains(&"exec");
+    (is_delegating && !runs_more).then_some(words)
 }
 
 /// The members' folders, each after those that it depends on. In a cycle, the first comes last.
@@ -145,7 +157,10 @@ mod tests {
             ("echo testing; node test.js", "", false),
             ("npm run test --workspaces --if-present", "", true),
             ("npm run test --workspaces --if-present", "jest", false),
-            ("mocha --recursive", "", false),
+            ("turbo test", "", true),
+            ("CI=1 turbo run test --parallel", "echo none", true),
+            ("turbo test", "jest", false),
+            ("pnpm -r exec jest", "", false),
             ("mocha --recursive test", "", false),
         ] {
             let commands = commands_for(Gate::Test, &ring(2, Some(root), member));

@@ -14,6 +14,10 @@ use crate::files::text_or_empty;
 use crate::provision::Family;
 use crate::python::Python;
 
+/// Answers Next.js's requests for Google's fonts, without which its build stops at the first step.
+const NEXT_FONTS: &str = "module.exports = new Proxy({}, { get: () =>
+  `@font-face { font-family: 'Offline'; src: local(Arial); }` });";
+
 /// Something of the project's to run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
@@ -139,6 +143,9 @@ impl PackageManager {
             for (name, value) in NO_DOWNLOADS {
                 session.environment.entry(name.to_owned()).or_insert_with(|| value.to_owned());
             }
+            let fonts = session.path("fonts.js");
+            fs_err::write(&fonts, NEXT_FONTS)?;
+            session.set_path("NEXT_FONT_GOOGLE_MOCKED_RESPONSES", &fonts);
         }
         Ok(session)
     }
