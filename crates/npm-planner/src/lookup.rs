@@ -207,10 +207,13 @@ impl<'a> Lookup<'a> {
         in_production: bool,
     ) -> Drawbacks {
         let drops = |node| self.drops_node(node, candidate, replaced);
+        // Recorded repairs name the release of a breaking upgrade, so its choice must not shift.
+        let is_in_line =
+            replaced.is_none_or(|old| candidate.version.is_compatible_with(&old.version));
         Drawbacks {
             deprecated: candidate.release.deprecated,
             drops_supported_node: in_production && self.supported_nodes.iter().any(drops),
-            unproven: (candidate.untagged, candidate.short_lived),
+            unproven: (candidate.untagged, candidate.short_lived && is_in_line),
         }
     }
 
