@@ -6,20 +6,16 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+use crate::excerpt::pattern;
+
 /// A TAP test point: its indentation, a `not`, its description and any directive.
-static TEST_POINT: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^( *)(not )?ok(?: \d+)?(?: -)?(?: ((?:\\.|[^#\\])*))?(?:#(.*))?$")
-        .expect("the pattern is a constant")
-});
-static PLAN: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?m)^(?:TAP version \d+|1\.\.\d+)\b").expect("the pattern is a constant")
-});
+static TEST_POINT: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^( *)(not )?ok(?: \d+)?(?: -)?(?: ((?:\\.|[^#\\])*))?(?:#(.*))?$"));
+static PLAN: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^(?:TAP version \d+|1\.\.\d+)\b"));
 
 /// A port, a time or an id in a test's name, which differs from run to run.
-static VARYING: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\b[0-9a-f]{8}(?:-?[0-9a-f]{4,})*\b|\d{4}[\d:.TZ-]*")
-        .expect("the pattern is a constant")
-});
+static VARYING: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\b[0-9a-f]{8}(?:-?[0-9a-f]{4,})*\b|\d{4}[\d:.TZ-]*"));
 
 /// One test that ran: its name, and whether it passed.
 pub(crate) type Test = (String, bool);

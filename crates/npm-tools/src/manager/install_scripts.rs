@@ -12,7 +12,6 @@ use crate::Error;
 use crate::files::text_or_empty;
 use crate::provision::Family;
 
-const OF_ANY: &[&str] = &["preinstall", "install", "postinstall"];
 const OF_OWN: &[&str] = &["preinstall", "install", "postinstall", "prepare"];
 
 /// Switches by which popular packages leave out a download that their install script would make.
@@ -51,7 +50,8 @@ impl PackageManager {
         }
         let own = self.workspaces.iter().rev().map(|folder| (copy.join(&**folder), OF_OWN));
         let mut each = Vec::new();
-        for (folder, events) in installed(copy).into_iter().map(|it| (it, OF_ANY)).chain(own) {
+        for (folder, events) in installed(copy).into_iter().map(|it| (it, tree::OF_ANY)).chain(own)
+        {
             let Some((name, command)) = scripts_in(copy, &folder, events) else { continue };
             let ran = self.run_command(copy, &command).await?;
             each.push(Ran { command: format!("install script of {name}"), ..ran });

@@ -9,6 +9,8 @@ use walkdir::WalkDir;
 
 use crate::files::{self, text_or_empty};
 
+/// The scripts that an install runs for any package.
+pub(super) const OF_ANY: &[&str] = &["preinstall", "install", "postinstall"];
 /// What an install leaves under `.yarn`.
 const YARN_STATE: [&str; 3] = ["install-state.gz", "build-state.yml", "unplugged"];
 
@@ -57,7 +59,6 @@ pub(super) fn edit_records(
 
 /// Whether installing with scripts on could do more than installing with scripts off did.
 pub(super) fn has_install_scripts(copy: &Path, workspaces: &[Arc<str>]) -> bool {
-    const OF_ANY: &[&str] = &["preinstall", "install", "postinstall"];
     const OF_OWN: &[&str] = &["prepublish", "preprepare", "prepare", "postprepare"];
     let declares = |manifest: &Path, events: &[&str]| {
         let text = text_or_empty(manifest);
