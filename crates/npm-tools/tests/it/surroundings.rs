@@ -34,7 +34,8 @@ fn install_node(prefix: &Path) {
     for folder in ["bin", "etc", "include/node"] {
         fs_err::create_dir_all(prefix.join(folder)).unwrap();
     }
-    fs_err::copy(real, prefix.join("bin/node")).unwrap();
+    // A program cannot start while it is open for writing, and another test's fork can keep it so.
+    assert!(Command::new("cp").arg(real).arg(prefix.join("bin/node")).status().unwrap().success());
     fs_err::write(prefix.join("include/node/node.h"), "the header\n").unwrap();
     fs_err::write(prefix.join("etc/npmrc"), format!("//a.example/:_authToken={TOKEN}")).unwrap();
 }
