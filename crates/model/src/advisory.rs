@@ -163,19 +163,22 @@ impl AdvisorySet {
 fn group_aliases(mut records: Vec<Advisory>) -> Vec<Advisory> {
     // Highest id first: the record that absorbs a group then always has the lowest id so far.
     records.sort_by(|a, b| b.id.cmp(&a.id));
-    let mut groups: Vec<Advisory> = Vec::new();
+    let mut groups: Vec<Option<Advisory>> = Vec::new();
+    let mut group_of: BTreeMap<AdvisoryId, usize> = BTreeMap::new();
     for mut record in records {
         record.aliases.insert(record.id.clone());
-        let ids = record.aliases.clone();
-        for group in groups.extract_if(.., |group| !group.aliases.is_disjoint(&ids)) {
+        let shared: BTreeSet<_> = record.aliases.iter().filter_map(|id| group_of.get(id)).collect();
+        for group in shared.into_iter().filter_map(|&at| groups[at].take()) {
             record.aliases.extend(group.aliases);
             record.severity = record.severity.max(group.severity);
             record.malware |= group.malware;
             record.affected.versions.extend(group.affected.versions);
             record.affected.ranges.extend(group.affected.ranges);
         }
-        groups.push(record);
+        group_of.extend(record.aliases.iter().map(|id| (id.clone(), groups.len())));
+        groups.push(Some(record));
     }
+    let mut groups: Vec<_> = groups.into_iter().flatten().collect();
     for group in &mut groups {
         group.aliases.remove(&group.id);
     }

@@ -31,7 +31,8 @@ pub struct Finding {
 }
 
 impl Finding {
-    pub(crate) fn new(advisory: &Advisory, package: PackageId) -> Self {
+    /// The finding of `advisory` on `package`, which it must affect.
+    pub fn new(advisory: &Advisory, package: PackageId) -> Self {
         Self {
             key: FindingKey { package, advisory: advisory.id.clone() },
             aliases: advisory.aliases.clone(),

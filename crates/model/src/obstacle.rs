@@ -74,7 +74,7 @@ pub enum Obstacle {
         package: PackageId,
     },
     /// It is asked for in a way that no move may change: by a tag, by a git or file dependency, or
-    /// by the project's own peer range.
+    /// by the project's own peer range. It also stands for a [hold](Self::held).
     Unmovable {
         /// The package or workspace that asks.
         dependent: String,
@@ -102,4 +102,24 @@ pub enum Obstacle {
         /// The moves that were tried last.
         moves: Vec<Move>,
     },
+}
+
+/// The dependent of a hold. No package or workspace is written like this.
+const STEERING: &str = "(steering)";
+
+impl Obstacle {
+    /// The [steering](crate::Steering) allows no release but `release`.
+    ///
+    /// Programs match on every variant, so this is a kind of [`Unmovable`](Self::Unmovable).
+    pub fn held(release: &PackageId) -> Self {
+        Self::Unmovable { dependent: STEERING.to_owned(), request: release.to_string() }
+    }
+
+    /// The release that it names, if it was made by [`held`](Self::held).
+    pub fn held_at(&self) -> Option<&str> {
+        match self {
+            Self::Unmovable { dependent, request } if dependent == STEERING => Some(request),
+            _ => None,
+        }
+    }
 }

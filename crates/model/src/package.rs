@@ -18,7 +18,7 @@ vocab::identifier!(
     PackageName,
     check_name,
     { "type": "string" },
-    PackageName::stored
+    PackageName::of_any_ecosystem
 );
 
 fn check_name(name: &str) -> Result<(), &'static str> {
@@ -63,7 +63,8 @@ impl PackageName {
             .ok_or_else(|| InvalidValue::new("PackageName", text, rule))
     }
 
-    fn stored(text: &str) -> Result<Self, InvalidValue> {
+    /// A name of any ecosystem, for text that is read before the project's is known.
+    pub fn of_any_ecosystem(text: &str) -> Result<Self, InvalidValue> {
         text.parse().or_else(|_| Self::foreign(text))
     }
 }
@@ -83,9 +84,10 @@ impl PackageId {
             .ok_or_else(|| InvalidValue::new("PackageId", text, "expected `name@version`"))
     }
 
-    fn stored(text: &str) -> Result<Self, InvalidValue> {
+    /// A release of any ecosystem, for text that is read before the project's is known.
+    pub fn of_any_ecosystem(text: &str) -> Result<Self, InvalidValue> {
         let (name, version) = Self::split(text)?;
-        Ok(Self { name: PackageName::stored(name)?, version: Version::stored(version)? })
+        Ok(Self { name: PackageName::of_any_ecosystem(name)?, version: Version::stored(version)? })
     }
 }
 
@@ -110,4 +112,4 @@ impl fmt::Debug for PackageId {
     }
 }
 
-vocab::serde_as_text!(PackageId, { "type": "string" }, PackageId::stored);
+vocab::serde_as_text!(PackageId, { "type": "string" }, PackageId::of_any_ecosystem);

@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use model::Move;
 use npm_graph::Blueprint;
 
-use crate::fix::{Fix, Rewrite};
+use crate::fix::Fix;
 use crate::lookup::Lookup;
 use crate::successors::successors;
 use crate::working_graph::WorkingGraph;
-use crate::{Missing, World};
+use crate::{Limits, Missing, World};
 
 /// The graph that a package manager should write, and the moves in it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -25,24 +25,22 @@ pub struct Draft {
 ///
 /// A fix is skipped if it would add a finding or a peer conflict after those before it.
 pub fn draft(world: World<'_>, fixes: &[Fix]) -> Result<Draft, Missing> {
-    let lookup = Lookup::new(world);
+    draft_within(world, fixes, &Limits::default())
+}
+
+/// Like [`draft`], for fixes that were planned within `limits`.
+pub fn draft_within(world: World<'_>, fixes: &[Fix], limits: &Limits) -> Result<Draft, Missing> {
+    let lookup = Lookup::new(world).within(limits);
     let untouched = WorkingGraph::new(&lookup, &world.project.graph);
     let mut graph = WorkingGraph::new(&lookup, &world.project.graph);
     let start = graph.mark();
-    let mut applied: BTreeSet<&Rewrite> = BTreeSet::new();
-    for fix in fixes {
-        let prerequisites = fix.prerequisites.iter().filter(|rewrite| !applied.contains(rewrite));
-        let rewrites: Vec<&Rewrite> = prerequisites.chain(&fix.rewrites).collect();
-        if graph.replay(&rewrites, &untouched) {
-            applied.extend(rewrites);
-        }
-    }
+    let applied = graph.replay_fixes(fixes, &untouched);
     let blueprint = graph.blueprint();
     let happened: BTreeSet<_> = successors(&world.project.graph, &blueprint.graph)
         .into_iter()
         .map(|(old, new)| (&old.name, &old.version, &new.version))
         .collect();
-    let mut moves = graph.moves_since(start, &Vec::from_iter(applied));
+    let mut moves = graph.moves_since(start, &applied);
     moves.retain(|it| happened.contains(&(&it.package, &it.from, &it.to)));
     lookup.finish(Draft { blueprint, moves })
 }

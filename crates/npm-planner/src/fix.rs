@@ -4,7 +4,7 @@
 
 use std::collections::BTreeSet;
 
-use model::{FindingKey, Move, Obstacle, PackageName, Strategy, Version};
+use model::{AdvisoryId, FindingKey, Move, Obstacle, PackageName, Strategy, Version};
 use serde::{Deserialize, Serialize};
 
 /// What to do about each targeted finding.
@@ -26,6 +26,10 @@ pub struct Fix {
     pub(crate) prerequisites: Vec<Rewrite>,
     #[serde(rename = "steps")]
     pub(crate) rewrites: Vec<Rewrite>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) gains: BTreeSet<FindingKey>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) brings: BTreeSet<PackageName>,
 }
 
 impl Fix {
@@ -37,6 +41,16 @@ impl Fix {
     /// What it moves in the untouched project.
     pub fn moves(&self) -> &[Move] {
         &self.moves
+    }
+
+    /// The lesser findings that it trades for those that it clears.
+    pub fn gains(&self) -> &BTreeSet<FindingKey> {
+        &self.gains
+    }
+
+    /// The packages of which it adds a release, besides those that it moves.
+    pub fn brings(&self) -> &BTreeSet<PackageName> {
+        &self.brings
     }
 
     /// Whether it takes a package out of its compatible line.
@@ -70,7 +84,13 @@ pub(crate) struct Rewrite {
     pub(crate) to: Version,
     pub(crate) force: Force,
     pub(crate) strategy: Strategy,
+    /// For a tradeoff: the flaws that new releases may have, although the old ones had not.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) accepts: Accepted,
 }
+
+/// Flaws, each with its package.
+pub(crate) type Accepted = BTreeSet<(PackageName, AdvisoryId)>;
 
 /// Which edges a rewrite moves although their range excludes the new version.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -88,11 +108,13 @@ impl Rewrite {
         self.strategy >= Strategy::Major
     }
 
+    pub(crate) fn moves_same_copy(&self, other: &Self) -> bool {
+        self.package == other.package && !self.from.is_disjoint(&other.from)
+    }
+
     /// Whether both move the same copy with the same `force`, to any version.
     pub(crate) fn is_similar(&self, other: &Self) -> bool {
-        self.package == other.package
-            && self.force == other.force
-            && !self.from.is_disjoint(&other.from)
+        self.moves_same_copy(other) && self.force == other.force
     }
 
     /// Whether both also move it to the same version.

@@ -13,6 +13,8 @@ mod fix;
 mod gate;
 mod inspect;
 mod lookup;
+mod offers;
+mod pins;
 mod plan;
 mod ranges;
 mod search;
@@ -20,12 +22,13 @@ mod successors;
 mod working_graph;
 mod world;
 
-pub use draft::{Draft, draft};
+pub use draft::{Draft, draft, draft_within};
 pub use fix::{Fix, Plan, RuledOut};
 pub use gate::{
     Formatting, Rescan, Violation, check_addresses, check_formatting, check_lockfile, rescan,
 };
 pub use inspect::{requests, unneeded_overrides};
+pub use offers::offers;
 pub use plan::{plan, plan_within};
 pub use successors::successors;
 pub use world::{Limits, Missing, Policy, World};

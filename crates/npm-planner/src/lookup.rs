@@ -1,14 +1,17 @@
 //! Looks up packuments and advisories, and records those that are not fetched yet.
 
 use std::cell::RefCell;
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
 use std::rc::Rc;
 
-use jiff::SignedDuration;
-use model::{Advisory, AdvisoryId, Obstacle, PackageId, PackageName, Version};
+use jiff::{SignedDuration, Timestamp};
+use model::{Advisory, AdvisoryId, FindingKey, Obstacle, PackageId, PackageName, Version};
 use npm_graph::{EdgeKind, NodeId, Override, Packument, Release, Requirement, Spec};
 
+use crate::fix::Accepted;
+use crate::pins::Pins;
 use crate::{Limits, Missing, World, ranges};
 
 /// A release that is replaced sooner than this was often published broken.
@@ -16,6 +19,8 @@ const STANDING_TIME: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 /// The advisories that affect one release.
 pub(crate) type Flaws<'a> = BTreeSet<&'a AdvisoryId>;
+
+type Plugins<'a> = BTreeMap<&'a PackageName, BTreeSet<&'a PackageName>>;
 
 /// Why a release or an edge could not be resolved.
 #[derive(Debug, Clone)]
@@ -43,29 +48,36 @@ pub(crate) struct Candidate<'a> {
     pub(crate) version: &'a Version,
     pub(crate) release: &'a Release,
     pub(crate) flaws: Flaws<'a>,
-    malware: bool,
+    pub(crate) malware: bool,
     /// Whether it is above the `latest` tag, so its authors don't yet recommend it.
     untagged: bool,
-    /// Whether a later patch of its minor followed within [`STANDING_TIME`].
-    short_lived: bool,
+    /// The later patch of its minor that followed within [`STANDING_TIME`], and when.
+    replaced_by: Option<(&'a Version, Timestamp)>,
 }
 
 /// Reasons to prefer another release, worst first.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Drawbacks {
+pub(crate) struct Drawbacks<'a> {
+    /// Its flaws that the replaced release had not. Only ignored or accepted ones can be locked.
+    gains: usize,
     deprecated: bool,
     drops_supported_node: bool,
-    /// Whether it is untagged, and then whether it is short-lived.
-    unproven: (bool, bool),
+    untagged: bool,
+    /// Whether it was soon replaced. Of several such, the newest has the most repairs.
+    pub(crate) short_lived: Option<Reverse<&'a Version>>,
 }
 
 /// A view of the [`World`] that caches candidates and records missing data.
 pub(crate) struct Lookup<'a> {
     pub(crate) world: World<'a>,
     pub(crate) limits: Limits,
+    pub(crate) pins: Pins,
     /// The oldest versions of Node that the project says it runs on.
     supported_nodes: BTreeSet<Version>,
     candidates: RefCell<BTreeMap<PackageName, Rc<[Candidate<'a>]>>>,
+    flaws: RefCell<BTreeMap<PackageId, Rc<Flaws<'a>>>>,
+    /// For each workspace: its dependencies that have a peer in some release, by that peer.
+    plugins: RefCell<BTreeMap<NodeId, Plugins<'a>>>,
     missing: RefCell<Missing>,
 }
 
@@ -75,14 +87,18 @@ impl<'a> Lookup<'a> {
         Self {
             world,
             limits: Limits::default(),
+            pins: Pins::default(),
             supported_nodes: engines.flat_map(ranges::floors).collect(),
             candidates: RefCell::default(),
+            flaws: RefCell::default(),
+            plugins: RefCell::default(),
             missing: RefCell::default(),
         }
     }
 
     pub(crate) fn within(self, limits: &Limits) -> Self {
-        Self { limits: limits.clone(), ..self }
+        let pins = Pins::new(&self.world.project.graph, &limits.steering);
+        Self { limits: limits.clone(), pins, ..self }
     }
 
     /// Returns `answer`, or the missing data if any lookup failed.
@@ -120,9 +136,49 @@ impl<'a> Lookup<'a> {
         Some(&requirement(self.release(dependent.package()?)?, name, kind)?.spec)
     }
 
-    pub(crate) fn flaws(&self, package: &PackageId) -> Flaws<'a> {
+    /// The packages that `workspace` depends on, and that have `peer` as a peer in some release.
+    pub(crate) fn plugins(&self, workspace: &NodeId, peer: &PackageName) -> Vec<&'a PackageName> {
+        let mut known = self.plugins.borrow_mut();
+        let plugins = known.entry(workspace.clone()).or_insert_with(|| {
+            let node = self.world.project.graph.nodes.get(workspace);
+            let targets = node.into_iter().flat_map(|it| &it.edges).flat_map(|it| &it.target);
+            let mut plugins = Plugins::new();
+            for PackageId { name, .. } in targets.filter_map(NodeId::package) {
+                let releases = self.packument(name).into_iter().flat_map(|it| it.releases.values());
+                for asked in releases.flat_map(|it| &it.requirements).filter(|it| it.kind.is_peer())
+                {
+                    plugins.entry(&asked.name).or_default().insert(name);
+                }
+            }
+            plugins
+        });
+        plugins.get(peer).into_iter().flatten().copied().collect()
+    }
+
+    pub(crate) fn flaws(&self, package: &PackageId) -> Rc<Flaws<'a>> {
+        if let Some(known) = self.flaws.borrow().get(package) {
+            return Rc::clone(known);
+        }
         let advisories = self.advisories(&package.name).unwrap_or_default();
-        affecting(advisories, &package.version).map(|advisory| &advisory.id).collect()
+        let flaws = Rc::new(affecting(advisories, &package.version).map(|it| &it.id).collect());
+        self.flaws.borrow_mut().insert(package.clone(), Rc::clone(&flaws));
+        flaws
+    }
+
+    pub(crate) fn is_ignored(&self, package: &PackageId, advisory: &AdvisoryId) -> bool {
+        let key = || FindingKey { package: package.clone(), advisory: advisory.clone() };
+        !self.limits.ignored.is_empty() && self.limits.ignored.contains(&key())
+    }
+
+    /// The flaws of `new` that no release in `replaced` has, and that the project does not ignore.
+    pub(crate) fn gains<'p>(
+        &self,
+        new: &PackageId,
+        replaced: impl IntoIterator<Item = &'p PackageId>,
+    ) -> Flaws<'a> {
+        let had: Vec<_> = replaced.into_iter().map(|old| self.flaws(old)).collect();
+        let is_gain = |id| !had.iter().any(|it| it.contains(id)) && !self.is_ignored(new, id);
+        self.flaws(new).iter().copied().filter(|&id| is_gain(id)).collect()
     }
 
     /// Every release of `name`, lowest first.
@@ -143,7 +199,7 @@ impl<'a> Lookup<'a> {
                 flaws: affecting.iter().map(|advisory| &advisory.id).collect(),
                 malware: affecting.iter().any(|advisory| advisory.malware),
                 untagged: packument.latest.as_ref().is_some_and(|latest| version > latest),
-                short_lived: is_short_lived(packument, version, release),
+                replaced_by: quick_replacement(packument, version, release),
             }
         };
         let candidates: Rc<[_]> = packument.releases.iter().map(candidate).collect();
@@ -151,15 +207,17 @@ impl<'a> Lookup<'a> {
         Ok(candidates)
     }
 
-    /// Refuses a release that is malicious, or has a flaw that the one it replaces has not.
+    /// Refuses a release that is malicious, or [gains](Self::gains) a flaw that is not `accepted`.
     pub(crate) fn check_flaws(
         &self,
         name: &PackageName,
         candidate: &Candidate<'a>,
         replaced: Option<&PackageId>,
+        accepted: &Accepted,
     ) -> Result<(), Obstacle> {
-        let had = || replaced.map(|package| self.flaws(package)).unwrap_or_default();
-        if candidate.flaws.is_empty() || !candidate.malware && candidate.flaws.is_subset(&had()) {
+        let is_accepted = |id: &AdvisoryId| accepted.contains(&(name.clone(), id.clone()));
+        let gains = || self.gains(&candidate.id(name), replaced).into_iter();
+        if candidate.flaws.is_empty() || !candidate.malware && gains().all(is_accepted) {
             return Ok(());
         }
         Err(Obstacle::WouldAddFinding { package: candidate.id(name) })
@@ -182,22 +240,27 @@ impl<'a> Lookup<'a> {
     }
 
     /// Refuses a release that is younger than the minimum age. One with no date passes.
+    ///
+    /// One that was soon replaced waits for its replacement, unless the user asked for it.
     pub(crate) fn check_age(
         &self,
         name: &PackageName,
         candidate: &Candidate<'a>,
     ) -> Result<(), Obstacle> {
         let policy = self.world.policy;
-        let published =
-            candidate.release.published.filter(|_| policy.min_release_age.is_positive());
-        let of_age = published
-            .map(|at| at.checked_add(policy.min_release_age).unwrap_or(jiff::Timestamp::MAX));
-        match of_age {
-            Some(until) if until > policy.now => {
-                Err(Obstacle::TooNew { release: candidate.id(name), until })
+        let is_chosen = self.limits.steering.to.contains(&candidate.id(name));
+        let own = candidate.release.published.map(|at| (candidate.version, at));
+        for (version, published) in
+            candidate.replaced_by.filter(|_| !is_chosen).into_iter().chain(own)
+        {
+            let age = policy.min_release_age;
+            let until = published.checked_add(age).unwrap_or(Timestamp::MAX);
+            if age.is_positive() && until > policy.now {
+                let release = PackageId { name: name.clone(), version: version.clone() };
+                return Err(Obstacle::TooNew { release, until });
             }
-            _ => Ok(()),
         }
+        Ok(())
     }
 
     pub(crate) fn drawbacks(
@@ -205,15 +268,15 @@ impl<'a> Lookup<'a> {
         candidate: &Candidate<'a>,
         replaced: Option<&PackageId>,
         in_production: bool,
-    ) -> Drawbacks {
+    ) -> Drawbacks<'a> {
         let drops = |node| self.drops_node(node, candidate, replaced);
-        // Recorded repairs name the release of a breaking upgrade, so its choice must not shift.
-        let is_in_line =
-            replaced.is_none_or(|old| candidate.version.is_compatible_with(&old.version));
+        let had = replaced.map(|old| self.flaws(old)).unwrap_or_default();
         Drawbacks {
+            gains: candidate.flaws.difference(&had).count(),
             deprecated: candidate.release.deprecated,
             drops_supported_node: in_production && self.supported_nodes.iter().any(drops),
-            unproven: (candidate.untagged, candidate.short_lived && is_in_line),
+            untagged: candidate.untagged,
+            short_lived: candidate.replaced_by.map(|_| Reverse(candidate.version)),
         }
     }
 
@@ -241,13 +304,17 @@ impl Candidate<'_> {
     }
 }
 
-fn is_short_lived(packument: &Packument, version: &Version, release: &Release) -> bool {
+fn quick_replacement<'a>(
+    packument: &'a Packument,
+    version: &Version,
+    release: &Release,
+) -> Option<(&'a Version, Timestamp)> {
     let later = packument.releases.range((Bound::Excluded(version), Bound::Unbounded));
     let mut patches =
         later.take_while(|(it, _)| (it.major(), it.minor()) == (version.major(), version.minor()));
-    let next = patches.find(|(it, _)| !it.is_prerelease()).and_then(|(_, it)| it.published);
-    let stood = next.zip(release.published).map(|(next, own)| next.duration_since(own));
-    stood.is_some_and(|time| time.is_positive() && time < STANDING_TIME)
+    let (next, replacement) = patches.find(|(it, _)| !it.is_prerelease())?;
+    let stood = replacement.published?.duration_since(release.published?);
+    Some((next, replacement.published?)).filter(|_| stood.is_positive() && stood < STANDING_TIME)
 }
 
 fn affecting<'a>(all: &'a [Advisory], version: &Version) -> impl Iterator<Item = &'a Advisory> {

@@ -10,6 +10,37 @@ use crate::search::{FixSearch, History, Level, RetryMode, SearchError};
 use crate::working_graph::{Mark, WorkingGraph};
 use crate::{Limits, Missing, World};
 
+/// Majors that only drop a package with no fix are left to a person if they add and remove more
+/// releases than this.
+const MAX_DROP_CHURN: usize = 100;
+
+/// The passes of a plan, least invasive first.
+pub(crate) const PASSES: [Pass; 7] = [
+    Pass::Clean(Level::Relock),
+    Pass::Clean(Level::Bump),
+    Pass::Clean(Level::Override),
+    Pass::Clean(Level::Downgrade),
+    Pass::Trade(Level::Override),
+    Pass::Clean(Level::BreakingOverride),
+    Pass::Trade(Level::BreakingOverride),
+];
+
+/// One strategy, to be tried on every target.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Pass {
+    /// Fixes that gain no finding.
+    Clean(Level),
+    /// Fixes that gain lesser findings.
+    Trade(Level),
+}
+
+impl Pass {
+    fn level(self) -> Level {
+        let (Self::Clean(level) | Self::Trade(level)) = self;
+        level
+    }
+}
+
 /// Plans the smallest change that clears `targets` and adds no finding.
 ///
 /// Each strategy is tried on every target before the next one, and each fix builds on those before
@@ -31,16 +62,21 @@ pub fn plan_within(
 ) -> Result<Plan, Missing> {
     let lookup = Lookup::new(world).within(limits);
     let mut planner = Planner::new(&lookup, targets, ruled_out);
+    planner.follow_pins();
     let is_first_attempt = ruled_out.refused.is_empty() && ruled_out.failed.is_empty();
     let retry_modes = [RetryMode::Avoid, RetryMode::Vary, RetryMode::Repeat];
-    let levels = [Level::Relock, Level::Bump, Level::Override, Level::Downgrade];
-    let breaking = world.policy.allow_major.then_some(Level::BreakingOverride);
+    let may_break = world.policy.allow_major
+        || limits.steering.names().any(|name| limits.steering.allows_major(name));
+    let is_allowed = |pass: &Pass| {
+        (may_break || pass.level() < Level::BreakingBump)
+            && (limits.allows_tradeoffs || matches!(pass, Pass::Clean(_)))
+    };
     for retry_mode in
         retry_modes.into_iter().take(if is_first_attempt { 1 } else { retry_modes.len() })
     {
         planner.history.retry_mode = retry_mode;
-        for level in levels.into_iter().chain(breaking) {
-            while planner.pass(level) {}
+        for pass in PASSES.into_iter().filter(is_allowed) {
+            while planner.pass(pass) {}
         }
     }
     let left = targets.iter().filter(|target| !planner.is_cleared(target));
@@ -48,35 +84,37 @@ pub fn plan_within(
     lookup.finish(Plan { fixes: planner.history.fixes, left })
 }
 
-struct Planner<'a> {
+pub(crate) struct Planner<'a> {
     /// The project after the fixes planned so far.
-    graph: WorkingGraph<'a>,
+    pub(crate) graph: WorkingGraph<'a>,
     /// The project before any fix.
-    untouched: WorkingGraph<'a>,
+    pub(crate) untouched: WorkingGraph<'a>,
     /// A copy of `untouched` on which each fix is tried alone.
     scratch: WorkingGraph<'a>,
-    history: History<'a>,
+    pub(crate) history: History<'a>,
+    /// Whether majors may drop a package at any cost.
+    pub(crate) drops_at_any_cost: bool,
     /// The targets on each package.
-    targets: BTreeMap<&'a PackageName, Vec<&'a FindingKey>>,
+    targets: BTreeMap<&'a PackageName, BTreeSet<&'a FindingKey>>,
     /// The releases to work on, nearest to the project first, since moving one may free the rest.
-    worklist: Vec<&'a PackageId>,
+    pub(crate) worklist: Vec<&'a PackageId>,
     /// For each package, the fixes that removed an edge to one of its copies.
     touched_by: BTreeMap<PackageName, BTreeSet<usize>>,
     obstacles: BTreeMap<FindingKey, Obstacle>,
 }
 
 impl<'a> Planner<'a> {
-    fn new(
+    pub(crate) fn new(
         lookup: &'a Lookup<'a>,
         keys: &'a BTreeSet<FindingKey>,
         ruled_out: &'a RuledOut,
     ) -> Self {
         let load = || WorkingGraph::new(lookup, &lookup.world.project.graph);
         let graph = load();
-        let mut targets: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        let mut targets: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
         for key in keys {
             lookup.advisories(&key.package.name);
-            targets.entry(&key.package.name).or_default().push(key);
+            targets.entry(&key.package.name).or_default().insert(key);
         }
         let mut worklist: Vec<_> = keys.iter().map(|key| &key.package).collect();
         worklist.dedup();
@@ -92,7 +130,8 @@ impl<'a> Planner<'a> {
             graph,
             untouched: load(),
             scratch: load(),
-            history: History::new(ruled_out),
+            history: History::new(ruled_out, lookup.world.policy.allow_major),
+            drops_at_any_cost: false,
             targets,
             worklist,
             touched_by: BTreeMap::new(),
@@ -105,60 +144,100 @@ impl<'a> Planner<'a> {
     }
 
     fn is_target(&self, finding: &FindingKey) -> bool {
-        self.targets.get(&finding.package.name).is_some_and(|targets| targets.contains(&finding))
+        self.targets.get(&finding.package.name).is_some_and(|targets| targets.contains(finding))
+    }
+
+    /// Moves each package that the user has chosen a release for, whatever that clears.
+    fn follow_pins(&mut self) {
+        let lookup = self.graph.lookup;
+        for release in lookup.pins.moving() {
+            let mark = self.graph.mark();
+            let mut levels = PASSES.into_iter().map(Pass::level);
+            let rewrites =
+                levels.find_map(|level| match self.new_search().follow_pin(release, level) {
+                    Err(SearchError::Blocked(..)) => None,
+                    other => Some(other),
+                });
+            if let Some(Ok(rewrites)) = rewrites {
+                self.commit(mark, rewrites);
+            }
+        }
+    }
+
+    fn new_search(&mut self) -> FixSearch<'_, 'a> {
+        FixSearch::new(&mut self.graph, &self.untouched, &self.history)
     }
 
     /// Tries each release once, and returns whether that added a fix.
-    fn pass(&mut self, level: Level) -> bool {
+    fn pass(&mut self, pass: Pass) -> bool {
         let planned = self.history.fixes.len();
         let mut worklist = std::mem::take(&mut self.worklist);
-        if level >= Level::BreakingBump {
+        if pass.level() >= Level::BreakingBump {
             // Removing a package can take many majors. Plan those last, so that no other fix
             // depends on them.
-            worklist.sort_by_cached_key(|package| self.must_be_dropped(package));
+            worklist.sort_by_cached_key(|package| {
+                self.open_findings(package)
+                    .iter()
+                    .any(|it| self.is_target(it) && self.has_no_fix(it))
+            });
         }
         for package in worklist {
-            // Skip the later levels for a release with missing data: they may fetch more than it
-            // needs.
-            if !matches!(self.work_on(package, level), Err(SearchError::MissingData)) {
-                self.worklist.push(package);
+            let mark = self.graph.mark();
+            match self.work_on(package, pass) {
+                // Skip the later passes for this release: they may fetch more than it needs.
+                Err(_) => continue,
+                Ok(Some(rewrites)) => self.commit(mark, rewrites),
+                Ok(None) => {}
             }
+            self.worklist.push(package);
         }
         self.history.fixes.len() > planned
     }
 
-    /// Whether an uncleared target on the release also affects every newer release.
-    fn must_be_dropped(&self, package: &PackageId) -> bool {
-        let targets = self.targets.get(&package.name).into_iter().flatten();
-        targets.filter(|key| key.package == *package && !self.is_cleared(key)).any(|key| {
-            self.graph.lookup.candidates(&package.name).is_ok_and(|candidates| {
-                let mut newer = candidates.iter().filter(|it| *it.version > package.version);
-                newer.all(|it| it.flaws.contains(&key.advisory))
-            })
+    /// Whether the flaw also affects every newer release.
+    fn has_no_fix(&self, FindingKey { package, advisory }: &FindingKey) -> bool {
+        self.graph.lookup.candidates(&package.name).is_ok_and(|candidates| {
+            let mut newer = candidates.iter().rev().take_while(|it| *it.version > package.version);
+            newer.all(|it| it.flaws.contains(advisory))
         })
     }
 
-    /// Clears as many of the release's findings as it can, if a target is among them.
-    fn work_on(&mut self, package: &PackageId, level: Level) -> Result<(), SearchError> {
-        let flaws = self.graph.lookup.flaws(package).into_iter();
-        let mut open: Vec<_> = flaws
-            .map(|advisory| FindingKey { package: package.clone(), advisory: advisory.clone() })
+    /// The findings of a locked release that no fix has cleared yet, targets first.
+    pub(crate) fn open_findings(&self, package: &PackageId) -> Vec<FindingKey> {
+        let flaws = self.graph.lookup.flaws(package);
+        let mut open: Vec<_> = (flaws.iter())
+            .map(|&advisory| FindingKey { package: package.clone(), advisory: advisory.clone() })
             .filter(|key| !self.is_cleared(key) && self.graph.affected_copies(key).next().is_some())
             .collect();
-        open.sort_by_key(|key| !self.is_target(key));
-        if !open.first().is_some_and(|key| self.is_target(key)) {
-            return Ok(());
+        open.sort_by_cached_key(|key| !self.is_target(key));
+        open
+    }
+
+    /// Applies rewrites that clear as many of the release's findings as they can, if a target is
+    /// among them. It fails only for missing data.
+    pub(crate) fn work_on(
+        &mut self,
+        package: &PackageId,
+        pass: Pass,
+    ) -> Result<Option<Vec<Rewrite>>, SearchError> {
+        let open = self.open_findings(package);
+        let targets: Vec<_> = open.iter().take_while(|key| self.is_target(key)).collect();
+        match pass {
+            _ if targets.is_empty() => Ok(None),
+            Pass::Trade(level) => match self.new_search().trade(&targets, level) {
+                Err(SearchError::Blocked(..)) => Ok(None),
+                other => other.map(Some),
+            },
+            Pass::Clean(level) => {
+                let all = Vec::from_iter(&open);
+                let rewrites = self.search(&all, level)?;
+                if rewrites.is_some() || all.len() == 1 {
+                    return Ok(rewrites);
+                }
+                let most = self.most_clearable(&all, level)?;
+                if most.is_empty() { Ok(None) } else { self.search(&most, level) }
+            }
         }
-        let (mark, all) = (self.graph.mark(), Vec::from_iter(&open));
-        let mut rewrites = self.search(&all, level)?;
-        if rewrites.is_none() && all.len() > 1 {
-            let most = self.most_clearable(&all, level)?;
-            rewrites = if most.is_empty() { None } else { self.search(&most, level)? };
-        }
-        if let Some(rewrites) = rewrites {
-            self.commit(mark, rewrites);
-        }
-        Ok(())
     }
 
     /// Those of `findings` that can be cleared together, or none if no target can be.
@@ -167,15 +246,16 @@ impl<'a> Planner<'a> {
         findings: &[&'k FindingKey],
         level: Level,
     ) -> Result<Vec<&'k FindingKey>, SearchError> {
-        let mut goal = Vec::new();
-        for &key in findings {
-            if goal.is_empty() && !self.is_target(key) {
-                break;
-            }
-            goal.push(key);
-            let mark = self.graph.mark();
-            if self.search(&goal, level)?.is_none() {
-                goal.pop();
+        let (mut goal, mut rest) = (Vec::new(), findings);
+        // Most often one release clears nearly all, so the stride doubles until a search fails.
+        let mut stride = 1;
+        while rest.first().is_some_and(|key| !goal.is_empty() || self.is_target(key)) {
+            let (next, later) = rest.split_at(stride.min(rest.len()));
+            let (mark, wider) = (self.graph.mark(), [&goal, next].concat());
+            match self.search(&wider, level)? {
+                Some(_) => (goal, rest, stride) = (wider, later, stride * 2),
+                None if next.len() == 1 => rest = later,
+                None => stride = 1,
             }
             self.graph.roll_back(mark);
         }
@@ -189,7 +269,15 @@ impl<'a> Planner<'a> {
         goal: &[&FindingKey],
         level: Level,
     ) -> Result<Option<Vec<Rewrite>>, SearchError> {
-        match FixSearch::new(&mut self.graph, &self.untouched, &self.history).clear(goal, level) {
+        let mark = self.graph.mark();
+        let found = self.new_search().clear(goal, level).and_then(|rewrites| {
+            if self.is_costly_drop(mark, goal, &rewrites) {
+                self.graph.roll_back(mark);
+                return Err(Obstacle::NoFix.into());
+            }
+            Ok(rewrites)
+        });
+        match found {
             Ok(rewrites) => Ok(Some(rewrites)),
             Err(SearchError::MissingData) => Err(SearchError::MissingData),
             Err(SearchError::Blocked(_, obstacle)) => {
@@ -199,6 +287,15 @@ impl<'a> Planner<'a> {
                 Ok(None)
             }
         }
+    }
+
+    /// Whether `rewrites` take majors that nobody named, at a high cost, for a flaw with no fix.
+    fn is_costly_drop(&self, mark: Mark, goal: &[&FindingKey], rewrites: &[Rewrite]) -> bool {
+        let steering = &self.graph.lookup.limits.steering;
+        !self.drops_at_any_cost
+            && rewrites.iter().any(|it| it.is_breaking() && !steering.allows_major(&it.package))
+            && self.graph.churn_since(mark) > MAX_DROP_CHURN
+            && goal.iter().any(|key| self.has_no_fix(key))
     }
 
     /// Makes a fix of the rewrites that were applied since `mark`.
@@ -216,7 +313,11 @@ impl<'a> Planner<'a> {
         let cleared: Vec<&'a FindingKey> = concerned.filter(is_new).collect();
         let moves = graph.moves_since(mark, &rewrites.iter().collect::<Vec<_>>());
         let clears = cleared.iter().copied().cloned().collect();
-        let mut fix = Fix { clears, moves, prerequisites: Vec::new(), rewrites };
+        let added = graph.created_since(mark).filter_map(|it| Some(&graph[it].package()?.name));
+        let brings =
+            added.filter(|&name| moves.iter().all(|it| it.package != *name)).cloned().collect();
+        let gains = graph.gains_since(mark);
+        let mut fix = Fix { clears, moves, prerequisites: Vec::new(), rewrites, gains, brings };
         self.make_standalone(&mut fix);
         for name in touched {
             self.touched_by.entry(name).or_default().insert(self.history.fixes.len());
@@ -234,11 +335,10 @@ impl<'a> Planner<'a> {
         let names = names.chain(fix.clears.iter().map(|key| &key.package.name));
         let related = names.filter_map(|name| self.touched_by.get(name)).flatten();
         let related = Vec::from_iter(related.copied().collect::<BTreeSet<_>>());
-        let everything = (0..self.history.fixes.len()).collect();
-        let tries = [Vec::new(), related, everything];
-        let Some(mut earlier) =
-            tries.into_iter().find(|earlier| self.try_prerequisites(fix, earlier))
-        else {
+        let planned = self.history.fixes.len();
+        let everything = std::iter::once_with(|| (0..planned).collect());
+        let mut tries = [Vec::new(), related].into_iter().chain(everything);
+        let Some(mut earlier) = tries.find(|earlier| self.try_prerequisites(fix, earlier)) else {
             return;
         };
         // Few are needed, so try dropping large chunks first.
@@ -267,6 +367,7 @@ impl<'a> Planner<'a> {
             && fix.clears.iter().all(|key| self.scratch.affected_copies(key).next().is_none());
         if works {
             fix.moves = self.scratch.moves_since(mark, &rewrites);
+            fix.gains = self.scratch.gains_since(mark);
             fix.prerequisites = needed.cloned().collect();
         }
         self.scratch.roll_back(mark);

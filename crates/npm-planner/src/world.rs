@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use jiff::{SignedDuration, Timestamp};
-use model::{AdvisorySet, PackageName, Version};
+use model::{AdvisorySet, FindingKey, PackageName, Steering, Version};
 use npm_graph::{Catalog, Project};
 
 /// Everything that decides a plan.
@@ -32,12 +32,21 @@ pub struct Policy {
     pub node: Option<Version>,
 }
 
-/// What a plan must not do, beyond what its [`Policy`] says. The default forbids nothing.
+/// What a plan must or may do, beyond what its [`Policy`] says. The default adds nothing.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Limits {
     /// Whether the project's own manager is too old to read an override.
     pub forbids_overrides: bool,
+    /// What the user has decided about particular packages.
+    pub steering: Steering,
+    /// Whether a fix may gain lesser findings than it clears.
+    pub allows_tradeoffs: bool,
+    /// The findings that the project would ignore if it had them. They block no release.
+    pub ignored: BTreeSet<FindingKey>,
+    /// Whether a breaking upgrade takes the lowest release even if it was soon replaced. Recorded
+    /// repairs name that release.
+    pub keeps_lowest_major: bool,
 }
 
 /// Data to fetch before calling again. It lists all that one call found missing, so fetch it

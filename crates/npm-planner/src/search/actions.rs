@@ -77,7 +77,7 @@ impl<'a> FixSearch<'_, 'a> {
         let mut error = SearchError::from(Obstacle::NoFix);
         for &(action, needs) in actions {
             let outcome = match action {
-                Action::ForceMajor if !self.graph.lookup.world.policy.allow_major => {
+                Action::ForceMajor if !self.may_break(&blocker.current.name) => {
                     self.predict_major(&blocker)
                 }
                 _ if needs > level => continue,
@@ -123,7 +123,7 @@ impl<'a> FixSearch<'_, 'a> {
         for rewrite in self.rewrites_for(blocker, Action::ForceMajor, Level::BreakingOverride)? {
             let Some(candidate) = find(&candidates, &rewrite.to) else { continue };
             let (name, replaced) = (&blocker.current.name, Some(&blocker.current));
-            let checked = lookup.check_flaws(name, candidate, replaced);
+            let checked = lookup.check_flaws(name, candidate, replaced, &self.accepted);
             if let Err(obstacle) =
                 checked.and_then(|()| lookup.check_engines(name, candidate, replaced))
             {
@@ -150,7 +150,15 @@ impl<'a> FixSearch<'_, 'a> {
         level: Level,
     ) -> Result<Vec<Rewrite>, SearchError> {
         let graph = &*self.graph;
-        let versions = self.versions_for(blocker, action, level);
+        let mut versions = self.versions_for(blocker, action, level);
+        if let Some(pinned) =
+            graph.lookup.pins.of(&blocker.current).filter(|_| !versions.is_empty())
+        {
+            if !blocker.wanted.versions.contains(&pinned.version) {
+                return Err(self.obstacle_of_pin(&pinned).into());
+            }
+            versions.retain(|it| **it == pinned.version);
+        }
         if versions.is_empty() {
             return Ok(Vec::new());
         }
@@ -166,13 +174,38 @@ impl<'a> FixSearch<'_, 'a> {
             };
             let (package, from, force) =
                 (blocker.current.name.clone(), from.clone(), force.clone());
-            Rewrite { package, from, to: to.clone(), force, strategy }
+            Rewrite {
+                package,
+                from,
+                to: to.clone(),
+                force,
+                strategy,
+                accepts: self.accepted.clone(),
+            }
         };
         let mut rewrites: Vec<Rewrite> = versions.into_iter().map(rewrite).collect();
-        if action == Action::Downgrade || self.history.prefers_newest(&rewrites[0]) {
-            rewrites.reverse();
-        }
+        self.sort_best_first(&mut rewrites, blocker, action)?;
+        Ok(rewrites)
+    }
 
+    /// Why a copy that may only become `pinned` cannot become a wanted release.
+    fn obstacle_of_pin(&self, pinned: &PackageId) -> Obstacle {
+        let is_held = self.graph.lookup.limits.steering.holds.contains(&pinned.name);
+        if is_held || self.graph.lookup.release(pinned).is_some() {
+            Obstacle::held(pinned)
+        } else {
+            Obstacle::Unpublished { package: pinned.name.clone() }
+        }
+    }
+
+    /// Sorts `rewrites`, which come lowest first.
+    fn sort_best_first(
+        &self,
+        rewrites: &mut [Rewrite],
+        blocker: &BlockingEdge<'_, 'a>,
+        action: Action,
+    ) -> SearchResult {
+        let graph = &*self.graph;
         let candidates = graph.lookup.candidates(&blocker.current.name)?;
         let mut requests: BTreeMap<String, (Spec, usize)> = BTreeMap::new();
         for spec in graph
@@ -183,21 +216,27 @@ impl<'a> FixSearch<'_, 'a> {
             requests.entry(spec.to_string()).or_insert((spec, 0)).1 += 1;
         }
         let is_direct = graph[blocker.edge.owner].is_workspace();
-        rewrites.sort_by_cached_key(|Rewrite { package, to, .. }| {
+        let limits = &graph.lookup.limits;
+        let (current, in_production) = (&blocker.current, graph[blocker.copy].in_production);
+        rewrites.sort_by_cached_key(|rewrite| {
+            let Rewrite { package, to, .. } = rewrite;
             let served =
                 requests.values().filter(|(spec, _)| spec.admits(to)).map(|(_, edges)| edges);
+            let has_failed = self.history.prefers_newest(rewrite);
             let id = NodeId::Registry(PackageId { name: package.clone(), version: to.clone() });
-            let is_new = is_direct || graph.find(&id).is_none();
             let drawbacks = find(&candidates, to).map(|candidate| {
-                graph.lookup.drawbacks(
-                    candidate,
-                    Some(&blocker.current),
-                    graph[blocker.copy].in_production,
-                )
+                let mut drawbacks = graph.lookup.drawbacks(candidate, Some(current), in_production);
+                drawbacks
+                    .short_lived
+                    .take_if(|_| limits.keeps_lowest_major && rewrite.is_breaking());
+                drawbacks
             });
-            (line(to), Reverse(served.sum::<usize>()), is_new, drawbacks)
+            let has_stood = drawbacks.as_ref().is_some_and(|it| it.short_lived.is_none());
+            let is_shared = !is_direct && !has_failed && has_stood && graph.find(&id).is_some();
+            let newest = (has_failed || action == Action::Downgrade).then(|| Reverse(to.clone()));
+            (line(to), Reverse(served.sum::<usize>()), !is_shared, drawbacks, newest)
         });
-        Ok(rewrites)
+        Ok(())
     }
 
     /// The wanted versions that `action` can move the edge to, lowest first.
@@ -209,14 +248,19 @@ impl<'a> FixSearch<'_, 'a> {
     ) -> Vec<&'a Version> {
         let BlockingEdge { constraint, current, wanted, .. } = blocker;
         let is_in_line = |version: &Version| version.is_compatible_with(&current.version);
-        let newer = wanted.newer_than(&current.version);
+        // The user's choice may be older, or a prerelease.
+        let pinned = self.graph.lookup.pins.of(current).filter(|it| it != current);
+        let chosen = pinned.and_then(|it| wanted.versions.get(&it.version).copied());
+        let others = wanted.newer_than(&current.version).filter(|_| chosen.is_none());
+        let newer = chosen.into_iter().chain(others);
         // A bundled copy cannot be relocked, whatever the range admits.
         let admits = |version: &Version| {
             self.graph[blocker.copy].movable().is_some() && constraint.admits(version)
         };
         match action {
             Action::Relock => {
-                let may_leave_line = wanted.is_flawed || level >= Level::BreakingBump;
+                let may_leave_line = wanted.is_flawed
+                    || level >= Level::BreakingBump && self.may_break(&current.name);
                 newer.filter(|it| admits(it) && (may_leave_line || is_in_line(it))).collect()
             }
             Action::ForceInLine => newer.filter(|it| !admits(it) && is_in_line(it)).collect(),

@@ -15,8 +15,7 @@ const MAX_REFUSALS: usize = 3;
 pub(crate) enum RetryMode {
     /// Use none of their rewrites, nor a breaking one to the same line or a later one.
     Avoid,
-    /// Use their rewrites in another combination. A breaking one takes the newest release of its
-    /// line.
+    /// Use their rewrites in another combination, and a breaking one's line again.
     Vary,
     /// Plan a failed fix again.
     Repeat,
@@ -25,6 +24,8 @@ pub(crate) enum RetryMode {
 pub(crate) struct History<'h> {
     pub(crate) ruled_out: &'h RuledOut,
     pub(crate) retry_mode: RetryMode,
+    /// Whether every package may leave its line, and not only those that the user named.
+    pub(crate) allows_every_major: bool,
     /// The fixes planned so far.
     pub(crate) fixes: Vec<Fix>,
     /// The targets that those clear.
@@ -32,9 +33,10 @@ pub(crate) struct History<'h> {
 }
 
 impl<'h> History<'h> {
-    pub(crate) fn new(ruled_out: &'h RuledOut) -> Self {
+    pub(crate) fn new(ruled_out: &'h RuledOut, allows_every_major: bool) -> Self {
         Self {
             ruled_out,
+            allows_every_major,
             retry_mode: RetryMode::Avoid,
             fixes: Vec::new(),
             cleared: BTreeMap::new(),
@@ -49,13 +51,12 @@ impl<'h> History<'h> {
         self.cleared.get(package).is_some_and(|cleared| cleared.contains(advisory))
     }
 
-    /// Whether to try the newest release first: a similar breaking rewrite failed, and the next
-    /// patch release would probably fail too.
+    /// Whether to try the newest release first: a move of the same copy failed, and the next patch
+    /// release would probably fail too.
     pub(crate) fn prefers_newest(&self, rewrite: &Rewrite) -> bool {
         let mut failed = self.ruled_out.failed.iter().flat_map(|fix| &fix.rewrites);
-        self.retry_mode == RetryMode::Vary
-            && rewrite.is_breaking()
-            && failed.any(|it| it.is_similar(rewrite))
+        self.retry_mode != RetryMode::Repeat
+            && failed.any(|it| it.moves_same_copy(rewrite) && line(&it.to) == line(&rewrite.to))
     }
 
     /// Refuses `rewrite` if it is ruled out, given those that its search has `taken`.

@@ -7,12 +7,14 @@
 mod actions;
 mod companions;
 mod history;
+mod tradeoff;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use model::{FindingKey, Obstacle, PackageId, Version};
+use model::{FindingKey, Obstacle, PackageId, PackageName, Version};
+use npm_graph::NodeId;
 
-use crate::fix::Rewrite;
+use crate::fix::{Accepted, Rewrite};
 use crate::lookup::ResolveError;
 use crate::working_graph::{EdgeIndex, Mark, NodeIndex, WorkingGraph};
 
@@ -50,6 +52,8 @@ pub(crate) struct FixSearch<'s, 'a> {
     history: &'s History<'s>,
     start: Mark,
     rewrites: Vec<Rewrite>,
+    /// The flaws that a tradeoff may bring in.
+    accepted: Accepted,
     /// The copies being evicted, innermost last.
     evicting: Vec<NodeIndex>,
     /// Edges whose owner could not be evicted, cached so that a shared ancestor is searched once.
@@ -73,6 +77,7 @@ impl<'s, 'a> FixSearch<'s, 'a> {
             untouched,
             history,
             rewrites: Vec::new(),
+            accepted: Accepted::new(),
             evicting: Vec::new(),
             failed_evictions: BTreeMap::new(),
             is_moving_companions: false,
@@ -92,15 +97,43 @@ impl<'s, 'a> FixSearch<'s, 'a> {
             findings.iter().all(|finding| !candidate.flaws.contains(&finding.advisory))
         });
         let wanted = Wanted { versions: safe.map(|it| it.version).collect(), is_flawed: true };
+        self.evict_affected(findings, &wanted, level)?;
+        Ok(self.rewrites)
+    }
+
+    /// Moves `release` to the one that the user has chosen. On failure the graph is unchanged.
+    pub(crate) fn follow_pin(
+        mut self,
+        release: &PackageId,
+        level: Level,
+    ) -> Result<Vec<Rewrite>, SearchError> {
+        let (lookup, id) = (self.graph.lookup, NodeId::Registry(release.clone()));
+        let (pinned, candidates) = (lookup.pins.of(release), lookup.candidates(&release.name)?);
+        let chosen = candidates.iter().filter(|it| Some(it.id(&release.name)) == pinned);
+        let wanted = Wanted { versions: chosen.map(|it| it.version).collect(), is_flawed: true };
+        let copy = self.graph.find(&id).filter(|_| !wanted.versions.is_empty());
+        self.evict(copy.ok_or(Obstacle::NoFix)?, &wanted, level)?;
+        Ok(self.rewrites)
+    }
+
+    fn evict_affected(
+        &mut self,
+        findings: &[&FindingKey],
+        wanted: &Wanted<'a>,
+        level: Level,
+    ) -> SearchResult {
         self.atomically(|search| {
             while let Some(copy) =
                 findings.iter().find_map(|it| search.graph.affected_copies(it).next())
             {
-                search.evict(copy, &wanted, level)?;
+                search.evict(copy, wanted, level)?;
             }
             Ok(())
-        })?;
-        Ok(self.rewrites)
+        })
+    }
+
+    fn may_break(&self, name: &PackageName) -> bool {
+        self.history.allows_every_major || self.graph.lookup.limits.steering.allows_major(name)
     }
 
     /// Removes `copy`, and any successor of it that is not a wanted version.
@@ -141,7 +174,12 @@ impl<'s, 'a> FixSearch<'s, 'a> {
         loop {
             let dependents = self.graph[copy].dependents.iter().copied();
             // A peer edge moves with its provider, so skip it while any edge is deferred.
-            let would_follow = |edge| self.graph.is_peer(edge) && self.admits_wanted(edge, wanted);
+            let would_follow = |edge| {
+                let is_violated = |it| self.graph.is_violated_peer(edge, &it);
+                self.graph.is_peer(edge)
+                    && (self.admits_wanted(edge, wanted)
+                        || self.graph.constraint(edge).is_ok_and(is_violated))
+            };
             let untried = dependents
                 .filter(|edge| !deferred.contains_key(edge))
                 .filter(|&edge| deferred.is_empty() || !would_follow(edge));
@@ -214,7 +252,7 @@ impl<'s, 'a> FixSearch<'s, 'a> {
             let Some(package) = graph[successor].package() else { continue };
             let is_back =
                 |advisory| graph.origins(successor).any(|it| self.history.is_cleared(it, advisory));
-            if graph.lookup.flaws(package).into_iter().any(is_back) {
+            if graph.lookup.flaws(package).iter().copied().any(is_back) {
                 return Err(Obstacle::WouldAddFinding { package: package.clone() }.into());
             }
         }
@@ -290,6 +328,7 @@ impl SearchError {
 impl From<Obstacle> for SearchError {
     fn from(obstacle: Obstacle) -> Self {
         let rank = match obstacle {
+            _ if obstacle.held_at().is_some() => Rank::HeldByProject,
             Obstacle::NoFix | Obstacle::OnlyOlder { .. } | Obstacle::OnlyPrerelease { .. } => {
                 Rank::NoFix
             }

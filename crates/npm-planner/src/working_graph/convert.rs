@@ -1,6 +1,6 @@
 //! Loads a working graph from a lockfile's graph, and exports it as a blueprint.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use npm_graph::{Blueprint, Edge, EdgeKind, Graph, NewOverride, Node, NodeId, RangeEdit, Spec};
 
@@ -14,6 +14,8 @@ impl<'a> WorkingGraph<'a> {
             lookup,
             nodes: Vec::with_capacity(locked.nodes.len()),
             copies: BTreeMap::new(),
+            peers: BTreeMap::new(),
+            accepted: BTreeSet::new(),
             journal: Vec::new(),
             start: Mark { entries: 0, nodes: 0 },
             records_peers: false,

@@ -4,14 +4,15 @@ mod convert;
 mod peers;
 mod resolve;
 mod rewrite;
+mod succession;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
 
-use model::{FindingKey, Move, PackageId, PackageName, Range, Strategy, Version};
+use model::{PackageId, PackageName, Range, Strategy};
 use npm_graph::{EdgeKind, NodeId, Spec};
 
-use crate::fix::Rewrite;
+use crate::fix::Accepted;
 use crate::lookup::Lookup;
 
 pub(crate) use peers::Conflict;
@@ -88,6 +89,10 @@ pub(crate) struct WorkingGraph<'a> {
     nodes: Vec<WorkingNode>,
     /// The nodes of each package, removed ones included.
     copies: BTreeMap<PackageName, Vec<NodeIndex>>,
+    /// The peer edges that ask for each name, those of removed nodes included.
+    peers: BTreeMap<PackageName, Vec<EdgeIndex>>,
+    /// What the rewrite that is being applied accepts.
+    accepted: Accepted,
     journal: Vec<JournalEntry>,
     /// The untouched project.
     start: Mark,
@@ -144,6 +149,11 @@ impl WorkingGraph<'_> {
         self.copies(name).filter(|&copy| self[copy].alive)
     }
 
+    /// The releases of the live nodes.
+    pub(crate) fn releases(&self) -> BTreeSet<PackageId> {
+        self.nodes.iter().filter(|it| it.alive).filter_map(|it| it.package().cloned()).collect()
+    }
+
     /// The live node with this id, among those that hold a release.
     pub(crate) fn find(&self, id: &NodeId) -> Option<NodeIndex> {
         self.live_copies(&id.package()?.name).find(|&copy| self[copy].id == *id)
@@ -154,7 +164,17 @@ impl WorkingGraph<'_> {
     }
 
     fn edges_named(&self, owner: NodeIndex, name: &PackageName) -> impl Iterator<Item = EdgeIndex> {
-        self.edges(owner).filter(move |&edge| self[edge].name == *name)
+        let edges = &self[owner].edges;
+        // A workspace may have thousands of edges. It gains none, so they stay sorted.
+        let indices = if self[owner].is_workspace() {
+            edges.partition_point(|it| it.name < *name)
+                ..edges.partition_point(|it| it.name <= *name)
+        } else {
+            0..edges.len()
+        };
+        indices
+            .map(move |index| EdgeIndex { owner, index })
+            .filter(move |&it| self[it].name == *name)
     }
 
     /// Whether the edge is a peer that a dependent provides. A workspace's own peers are not.
@@ -222,7 +242,10 @@ impl WorkingGraph<'_> {
     fn add_edge(&mut self, owner: NodeIndex, edge: WorkingEdge) -> EdgeIndex {
         let node = &mut self.nodes[owner.0];
         let id = EdgeIndex { owner, index: node.edges.len() };
-        node.may_have_peers |= edge.kind.is_peer();
+        if edge.kind.is_peer() {
+            node.may_have_peers = true;
+            self.peers.entry(edge.name.clone()).or_default().push(id);
+        }
         node.edges.push(edge);
         self.attach(id);
         self.journal.push(JournalEntry::EdgeAdded(id));
@@ -315,7 +338,8 @@ impl WorkingGraph<'_> {
                 }
                 JournalEntry::EdgeAdded(edge) => {
                     self.detach(edge);
-                    self.nodes[edge.owner.0].edges.pop();
+                    let peer = self.nodes[edge.owner.0].edges.pop().filter(|it| it.kind.is_peer());
+                    peer.and_then(|peer| self.peers.get_mut(&peer.name)?.pop());
                 }
                 JournalEntry::EdgeRetargeted { edge, was } => drop(self.swap(edge, was)),
                 JournalEntry::SuccessorRecorded { successor, predecessor, was } => {
@@ -333,108 +357,6 @@ impl WorkingGraph<'_> {
     fn atomically<T, E>(&mut self, change: impl FnOnce(&mut Self) -> Result<T, E>) -> Result<T, E> {
         let mark = self.mark();
         change(self).inspect_err(|_| self.roll_back(mark))
-    }
-}
-
-/// Which node replaced which, so that a flaw is tracked onto a moved copy.
-impl WorkingGraph<'_> {
-    /// Records that `successor` replaces `predecessor`, and likewise their dependencies of the same
-    /// name.
-    pub(super) fn record_successor(
-        &mut self,
-        predecessor: NodeIndex,
-        successor: NodeIndex,
-        strategy: Strategy,
-    ) {
-        let mut seen = BTreeSet::new();
-        let mut pending = vec![(predecessor, successor)];
-        while let Some((predecessor, successor)) = pending.pop() {
-            let packages = self[predecessor].package().zip(self[successor].package());
-            let is_succession = packages.is_some_and(|(old, new)| old.name == new.name);
-            if predecessor == successor || !is_succession || !seen.insert((predecessor, successor))
-            {
-                continue;
-            }
-            let mut replaced = self[predecessor].predecessors.clone();
-            replaced.insert(predecessor, strategy);
-            replaced.remove(&successor);
-            for (predecessor, earlier) in replaced {
-                let was = self[successor].predecessors.get(&predecessor).copied();
-                let now = strategy.max(earlier).max(was.unwrap_or(strategy));
-                self.nodes[successor.0].predecessors.insert(predecessor, now);
-                self.journal.push(JournalEntry::SuccessorRecorded { successor, predecessor, was });
-            }
-            for old in &self[predecessor].edges {
-                let new =
-                    || self.edges_named(successor, &old.name).filter_map(|edge| self[edge].target);
-                if let Some(target) = old.target.filter(|&target| new().all(|it| it != target)) {
-                    pending.extend(new().map(|it| (target, it)));
-                }
-            }
-        }
-    }
-
-    /// The release of `node`, and the locked releases that it replaced.
-    pub(crate) fn origins(&self, node: NodeIndex) -> impl Iterator<Item = &PackageId> {
-        let predecessors = self[node].predecessors.keys().copied().filter(|&it| self.is_locked(it));
-        std::iter::once(node).chain(predecessors).filter_map(|it| self[it].package())
-    }
-
-    /// The live copies that have the finding's flaw, and are its release or a successor of it.
-    pub(crate) fn affected_copies(&self, finding: &FindingKey) -> impl Iterator<Item = NodeIndex> {
-        self.live_copies(&finding.package.name).filter(move |&copy| {
-            let has_flaw = |package| self.lookup.flaws(package).contains(&finding.advisory);
-            self.origins(copy).any(|origin| *origin == finding.package)
-                && self[copy].package().is_some_and(has_flaw)
-        })
-    }
-
-    /// The live nodes that were created, or replaced another, since `mark`.
-    pub(crate) fn successors_since(&self, mark: Mark) -> BTreeSet<NodeIndex> {
-        let successors = self.successions_since(mark).map(|(_, successor)| successor);
-        successors.chain(self.created_since(mark)).collect()
-    }
-
-    fn successions_since(&self, mark: Mark) -> impl Iterator<Item = (NodeIndex, NodeIndex)> {
-        self.journal[mark.entries..].iter().filter_map(|entry| match *entry {
-            JournalEntry::SuccessorRecorded { predecessor, successor, .. }
-                if self[successor].alive =>
-            {
-                Some((predecessor, successor))
-            }
-            _ => None,
-        })
-    }
-
-    /// The version of `node`, and the lower ones that it has wholly replaced.
-    pub(crate) fn versions_so_far(&self, node: NodeIndex) -> BTreeSet<Version> {
-        let Some(current) = self[node].package() else { return BTreeSet::new() };
-        let gone = self[node].predecessors.keys().filter(|&&predecessor| !self[predecessor].alive);
-        let versions = gone.filter_map(|&predecessor| Some(&self[predecessor].package()?.version));
-        let lower = versions.filter(|version| **version < current.version);
-        lower.chain([&current.version]).cloned().collect()
-    }
-
-    /// The moves since `mark`: of the locked copies that `rewrites` name, and of those that lost a
-    /// flaw.
-    pub(crate) fn moves_since(&self, mark: Mark, rewrites: &[&Rewrite]) -> Vec<Move> {
-        let named: BTreeSet<_> = rewrites
-            .iter()
-            .flat_map(|rewrite| rewrite.from.iter().map(|version| (&rewrite.package, version)))
-            .collect();
-        let successions = self.successions_since(mark).filter(|&(old, _)| self.is_locked(old));
-        let moves = successions.filter_map(|(old, new)| {
-            let (from, to) = self[old].package().zip(self[new].package())?;
-            let matters = named.contains(&(&from.name, &from.version))
-                || !self.lookup.flaws(from).is_subset(&self.lookup.flaws(to));
-            (from != to && matters).then(|| Move {
-                package: from.name.clone(),
-                from: from.version.clone(),
-                to: to.version.clone(),
-                strategy: self[new].predecessors[&old],
-            })
-        });
-        moves.collect::<BTreeSet<_>>().into_iter().collect()
     }
 }
 

@@ -30,7 +30,8 @@ impl From<Conflict> for Obstacle {
 impl WorkingGraph<'_> {
     /// Whether `provider` depends on `plugin`, and so provides its peers.
     pub(crate) fn provides_for(&self, provider: NodeIndex, plugin: NodeIndex) -> bool {
-        self[plugin].dependents.iter().any(|edge| edge.owner == provider)
+        let mut from = self[plugin].dependents.range(EdgeIndex { owner: provider, index: 0 }..);
+        from.next().is_some_and(|edge| edge.owner == provider)
     }
 
     /// What the dependencies of `provider` get when they ask for a peer called `name`.
@@ -49,9 +50,9 @@ impl WorkingGraph<'_> {
     /// The peer edges whose host depends on `edge`, each with that host.
     fn peer_bindings(&self, edge: EdgeIndex) -> Vec<(EdgeIndex, NodeIndex)> {
         let Some(target) = self[edge].target else { return Vec::new() };
-        let siblings = self[edge.owner].edges.iter().filter_map(|sibling| sibling.target);
-        let peers = siblings.flat_map(|sibling| self.peer_edges(sibling));
-        let given = peers.filter(|&peer| self[peer].name == self[edge].name).map(|it| (it, target));
+        let peers = self.peers.get(&self[edge].name).into_iter().flatten().copied();
+        let given = peers.filter(|&it| self.is_peer(it) && self.provides_for(edge.owner, it.owner));
+        let given = given.map(|it| (it, target));
         let taken = self
             .peer_edges(target)
             .filter_map(|peer| Some((peer, self.provided(edge.owner, &self[peer].name)?)));
@@ -157,8 +158,7 @@ impl WorkingGraph<'_> {
         let mut pairs: Vec<_> =
             recorded.map(|(peer, host)| (peer.owner, &self[peer].name, host)).collect();
         if !self.records_peers {
-            let siblings = self[edge.owner].edges.iter().filter_map(|sibling| sibling.target);
-            let suspects = siblings.filter(|&it| it != *target && self.may_have_peer(it, edge));
+            let suspects = self.possible_plugins(edge).into_iter().filter(|it| it != target);
             pairs.extend(suspects.map(|sibling| (sibling, name, *target)));
             pairs.extend(
                 self.unrecorded_peers(*target)
@@ -171,20 +171,27 @@ impl WorkingGraph<'_> {
             .collect()
     }
 
-    /// Whether to fetch the packument of `sibling`, to see if it has the edge's package as a peer.
+    /// The siblings whose packuments must be read, to see if they have the edge's package as a peer.
     ///
     /// A published package's dependencies are assumed to agree. So outside the workspaces, only an
     /// overridden edge or a plugin named after its host is checked.
-    fn may_have_peer(&self, sibling: NodeIndex, edge: EdgeIndex) -> bool {
-        let host = &self[edge].name;
+    fn possible_plugins(&self, edge: EdgeIndex) -> Vec<NodeIndex> {
+        let (owner, host) = (&self[edge.owner], &self[edge].name);
+        if owner.is_workspace() {
+            let names = self.lookup.plugins(&owner.id, host).into_iter();
+            let copies = names.flat_map(|name| self.live_copies(name));
+            return copies.filter(|&it| self.provides_for(edge.owner, it)).collect();
+        }
         let is_named_after_host = |plugin: &PackageId| {
             plugin.name.as_str().contains(host.as_str())
                 || host.scope().is_some() && host.scope() == plugin.name.scope()
         };
-        self[edge.owner].is_workspace()
-            || self[edge].forced.is_some()
-            || self.is_locked(edge.owner)
-                && self[sibling].package().is_some_and(is_named_after_host)
+        let is_possible = |sibling: &NodeIndex| {
+            self[edge].forced.is_some()
+                || self.is_locked(edge.owner)
+                    && self[*sibling].package().is_some_and(is_named_after_host)
+        };
+        owner.edges.iter().filter_map(|sibling| sibling.target).filter(is_possible).collect()
     }
 
     /// The peers of a release that is new to the project, where the lockfile does not list them.

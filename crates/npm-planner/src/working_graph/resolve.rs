@@ -48,7 +48,8 @@ impl<'s, 'a> Resolver<'s, 'a> {
         let candidates = lookup.candidates(&release.name)?;
         let found = candidates.binary_search_by_key(&&release.version, |it| it.version);
         let at = found.map_err(|_| Obstacle::Unpublished { package: release.name.clone() })?;
-        lookup.check_flaws(&release.name, &candidates[at], self.graph[old].package())?;
+        let replaced = self.graph[old].package();
+        lookup.check_flaws(&release.name, &candidates[at], replaced, &self.graph.accepted)?;
         let in_production = self.graph[old].in_production;
         self.find_or_create(
             NodeId::Registry(release.clone()),
@@ -106,7 +107,7 @@ impl<'s, 'a> Resolver<'s, 'a> {
         let lookup = self.graph.lookup;
         let replaced = former.and_then(|former| self.graph[former].package());
         if let Some(PackageId { name, .. }) = id.package() {
-            lookup.check_flaws(name, candidate, replaced)?;
+            lookup.check_flaws(name, candidate, replaced, &self.graph.accepted)?;
             if matches!(id, NodeId::Registry(_))
                 && !lookup.world.project.graph.nodes.contains_key(id)
             {
@@ -231,14 +232,17 @@ impl<'s, 'a> Resolver<'s, 'a> {
         })
     }
 
-    /// A copy in range that is clean, or else the one that the owner's predecessor had.
+    /// A copy in range that is clean, or else the one that the owner's predecessor had. If that
+    /// one is pinned, only the release that it is pinned to.
     fn reusable(&self, request: &Request<'_>) -> Option<NodeIndex> {
         let graph = &*self.graph;
         let ranked = graph.live_copies(request.package).filter_map(|copy| {
             let package = graph[copy].movable().filter(|it| request.range.admits(&it.version))?;
             let is_clean = graph.lookup.flaws(package).is_empty();
             let is_former = request.former == Some(copy);
-            (is_former || is_clean && !graph[copy].patched).then_some((
+            let pinned = request.former.and_then(|it| graph.lookup.pins.of(graph[it].package()?));
+            let is_fit = is_former || is_clean && !graph[copy].patched;
+            pinned.map_or(is_fit, |it| it == *package).then_some((
                 is_clean,
                 is_former,
                 &package.version,
@@ -267,18 +271,18 @@ impl<'s, 'a> Resolver<'s, 'a> {
         let owner = &self.graph[request.owner];
         let in_production = owner.in_production;
         let replaced = request.former.and_then(|former| self.graph[former].package());
-        let published = owner.package().and_then(|it| lookup.release(it)?.published);
+        let pinned = replaced.and_then(|old| lookup.pins.of(old));
         admitted.sort_by_cached_key(|candidate| {
             let is_older = replaced.is_some_and(|old| *candidate.version < old.version);
             let drawbacks = || lookup.drawbacks(candidate, replaced, in_production);
             let merits = inside
                 .is_none()
                 .then(|| (candidate.flaws.len(), drawbacks(), self.unmet(candidate.release)));
-            // A replacement takes the lowest release. A new dependency takes the newest one that
-            // existed when its dependent was published.
-            let is_later = published.zip(candidate.release.published).is_some_and(|(a, b)| a < b);
-            let newest = (replaced.is_none() && !is_later).then_some(Reverse(candidate.version));
-            (is_older, merits, newest.is_none(), newest)
+            // A replacement takes the lowest release, and a new dependency the newest, as the
+            // manager would.
+            let newest = replaced.is_none().then_some(Reverse(candidate.version));
+            let is_unpinned = pinned.as_ref().is_none_or(|it| it.version != *candidate.version);
+            (is_unpinned, is_older, merits, newest)
         });
         let mut first_error = None;
         for candidate in admitted {

@@ -7,7 +7,7 @@ use npm_graph::{Override, Spec};
 
 use super::resolve::Resolver;
 use super::{EdgeIndex, Mark, NodeIndex, WorkingGraph};
-use crate::fix::{Force, Rewrite};
+use crate::fix::{Fix, Force, Rewrite};
 use crate::lookup::{ResolveError, is_scope_of};
 use crate::ranges;
 
@@ -119,6 +119,7 @@ impl<'a> WorkingGraph<'a> {
     ///
     /// The caller checks for peer conflicts, since a later rewrite may resolve them.
     pub(crate) fn apply(&mut self, rewrite: &Rewrite) -> Result<(), ResolveError> {
+        self.accepted.clone_from(&rewrite.accepts);
         self.atomically(|graph| {
             let mark = graph.mark();
             let is_covered = |copy: &NodeIndex| {
@@ -133,6 +134,7 @@ impl<'a> WorkingGraph<'a> {
             graph.remove_unreachable(mark);
             graph.bind_peers(mark, rewrite.strategy)?;
             graph.merge_added_copies(mark)?;
+            graph.check_pins(mark)?;
             graph.check_patches(mark, rewrite)
         })
     }
@@ -146,6 +148,24 @@ impl<'a> WorkingGraph<'a> {
             self.roll_back(mark);
         }
         works
+    }
+
+    /// Applies each of `fixes` that still works after those before it, and returns their rewrites.
+    pub(crate) fn replay_fixes<'f>(
+        &mut self,
+        fixes: &'f [Fix],
+        untouched: &Self,
+    ) -> Vec<&'f Rewrite> {
+        let mut applied: BTreeSet<&Rewrite> = BTreeSet::new();
+        for fix in fixes {
+            let prerequisites =
+                fix.prerequisites.iter().filter(|rewrite| !applied.contains(rewrite));
+            let rewrites: Vec<&Rewrite> = prerequisites.chain(&fix.rewrites).collect();
+            if self.replay(&rewrites, untouched) {
+                applied.extend(rewrites);
+            }
+        }
+        Vec::from_iter(applied)
     }
 
     fn move_edges(&mut self, old: NodeIndex, rewrite: &Rewrite) -> Result<(), ResolveError> {
@@ -165,8 +185,8 @@ impl<'a> WorkingGraph<'a> {
             }
         }
         // If every regular edge moves, a workspace's among them, peer edges follow even out of
-        // range. Otherwise one moves if its range admits the new version and no provider keeps the
-        // old one.
+        // range. Otherwise one moves if its range admits the new version or excluded the old one
+        // too, and no provider keeps the old one.
         let is_withdrawn = moving.len() == regular.len()
             && moving.iter().any(|(edge, _)| self[edge.owner].is_workspace());
         let follows = |(edge, constraint): &&(EdgeIndex, Constraint<'_>)| {
@@ -174,7 +194,9 @@ impl<'a> WorkingGraph<'a> {
                 moving.binary_search_by_key(provider, |(moved, _)| *moved).is_err()
                     && self.provides_for(provider.owner, edge.owner)
             });
-            is_withdrawn || constraint.admits(&rewrite.to) && !is_still_provided
+            let is_free = constraint.admits(&rewrite.to)
+                || !moving.is_empty() && self.is_violated_peer(*edge, constraint);
+            is_withdrawn || is_free && !is_still_provided
         };
         let following: Vec<_> =
             peers.iter().filter(follows).map(|(edge, _)| (*edge, None)).collect();
@@ -243,6 +265,22 @@ impl<'a> WorkingGraph<'a> {
         }
         self.remove_unreachable(merging);
         self.bind_peers(merging, Strategy::Relock)
+    }
+
+    /// Fails if a release was replaced by another than the one that the user has decided on.
+    fn check_pins(&self, mark: Mark) -> Result<(), Obstacle> {
+        let broken = self.successions_since(mark).find_map(|(old, new)| {
+            let (old, new) = self[old].package().zip(self[new].package())?;
+            self.lookup.pins.of(old).filter(|pinned| pinned != new && old != new)
+        });
+        broken.map_or(Ok(()), |pinned| Err(Obstacle::held(&pinned)))
+    }
+
+    /// Whether the edge is a peer whose range the project already violates, and so binds nothing.
+    pub(crate) fn is_violated_peer(&self, edge: EdgeIndex, constraint: &Constraint<'_>) -> bool {
+        let given = self[edge].target.and_then(|host| self[host].package());
+        let range = constraint.spec.as_ref().and_then(Spec::range);
+        self.is_peer(edge) && range.zip(given).is_some_and(|(range, it)| !range.admits(&it.version))
     }
 
     /// Fails if a patched release was removed or replaced. Managers reject a patch that is unused.

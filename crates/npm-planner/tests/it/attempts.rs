@@ -33,6 +33,15 @@ fn a_failed_fix_is_repeated_only_when_there_is_no_other() {
 }
 
 #[test]
+fn after_a_failure_comes_the_newest_release_of_the_line() {
+    check(
+        ". : a@^1; *a@1.0.0 !X; a@1.0.1; a@1.0.2; a@1.4.0; a@2.0.0",
+        fails,
+        &["X: a 1.0.0>1.0.1 relock", "X: a 1.0.0>1.4.0 relock"],
+    );
+}
+
+#[test]
 fn a_refused_fix_gives_way_to_the_next_strategy_and_never_returns() {
     check(
         ". : a@^1; *a@1.0.0 : b@^1; a@1.1.0; *b@1.0.0 !X; b@1.0.1",

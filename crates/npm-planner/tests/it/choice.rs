@@ -49,6 +49,31 @@ cases! {
     not_one_that_is_too_new:
         ". : a@^1; *a@1.0.0 !X; a@1.0.1 fresh; a@1.1.0" => "X: a 1.0.0>1.1.0 relock"
 
+    not_one_that_was_soon_replaced:
+        ". : a@^1; *a@1.0.0 !X; a@1.1.0 days=50; a@1.1.1 days=49; a@1.1.2 days=20"
+        => "X: a 1.0.0>1.1.1 relock"
+
+    not_even_if_it_is_locked_anyway:
+        ". : a@^1 c@1.1.0; *a@1.0.0 : c@^1=>1.0.0; *c@1.0.0 !X; *c@1.1.0 days=50; c@1.1.1 days=49"
+        => "X: c 1.0.0>1.1.1 relock"
+
+    nor_for_a_major:
+        "allow major; . : a@^1; *a@1.0.0 !X; a@2.0.0 days=50; a@2.0.1 days=49"
+        => "X: a 1.0.0>2.0.1 major; range . a@^2.0.1"
+
+    nor_for_a_dependency_new_or_replaced:
+        ". : a@^1; *a@1.0.0 !X : b@^0.1; a@1.0.1 : b@^0.3 c@^1; *b@0.1.0; b@0.3.0 days=50; b@0.3.1 days=49
+         c@1.0.0 days=50; c@1.0.1 days=49 : d@^1; d@1.0.0"
+        => "X: a 1.0.0>1.0.1 relock; adds b@0.3.1; adds c@1.0.1; adds d@1.0.0"
+
+    one_whose_replacement_is_too_new_waits_for_it:
+        ". : a@^1; *a@1.0.0 !X; a@1.1.0 days=4; a@1.1.1 days=2"
+        => "left X on a@1.0.0: TooNew { release: a@1.1.1, until: 2026-01-11T00:00:00Z }"
+
+    a_new_dependency_may_be_newer_than_its_dependent:
+        ". : a@^1; *a@1.0.0 !X; a@1.0.1 days=60 : b@^1; b@1.0.0 days=70; b@1.1.0 days=20"
+        => "X: a 1.0.0>1.0.1 relock; adds b@1.1.0"
+
     one_that_serves_every_dependent:
         ". : a@^1 b@^1; *a@1.0.0 : c@^1; *b@1.0.0 : c@1.0.0||^1.2; *c@1.0.0 !X; c@1.1.0; c@1.2.0"
         => "X: c 1.0.0>1.2.0 relock"

@@ -1,14 +1,16 @@
 //! A plan as text, and what must hold of every plan.
 //!
 //! An outcome has a line for each fix (`X Y: a 1.0.0>1.0.1 relock`, with the advisories that it
-//! clears), each `range` and `override` written, each release that it `adds` besides those moved
+//! clears and any that it `gains`), each `range` and `override` written, each release that it `adds` besides those moved
 //! to, and each finding `left`.
 
 use std::collections::BTreeSet;
 
-use model::{FindingKey, Move, PackageId};
+use model::{Finding, FindingKey, Move, PackageId};
 use npm_graph::{Blueprint, Format, NodeId, Project};
-use npm_planner::{Draft, Fix, Plan, RuledOut, check_lockfile, draft, plan, rescan};
+use npm_planner::{
+    Draft, Fix, Plan, RuledOut, World, check_lockfile, draft_within, offers, plan_within, rescan,
+};
 
 use crate::scenario::{Scenario, rule};
 
@@ -40,8 +42,9 @@ pub(crate) fn sound_plan(
     targets: &BTreeSet<FindingKey>,
     ruled_out: &RuledOut,
 ) -> Plan {
-    let planned = plan(scenario.world(), targets, ruled_out).unwrap();
-    assert_eq!(scenario.on_demand(|world| plan(world, targets, ruled_out)).0, planned);
+    let plan = |world: World<'_>| plan_within(world, targets, ruled_out, &scenario.limits);
+    let planned = plan(scenario.world()).unwrap();
+    assert_eq!(scenario.on_demand(plan).0, planned);
     let cleared: BTreeSet<_> = planned.fixes.iter().flat_map(Fix::clears).cloned().collect();
     let promised = planned.fixes.iter().flat_map(Fix::clears);
     let mut told: Vec<_> = promised.chain(planned.left.iter().map(|(key, _)| key)).collect();
@@ -50,7 +53,8 @@ pub(crate) fn sound_plan(
     assert!(gated(scenario, &planned.fixes).is_superset(&cleared), "{planned:#?}");
     for fix in &planned.fixes {
         let fixed = gated(scenario, std::slice::from_ref(fix));
-        assert!(!fix.clears().is_empty() && fixed.is_superset(fix.clears()), "alone: {fix:#?}");
+        let is_asked_for = !fix.clears().is_empty() || !scenario.limits.steering.to.is_empty();
+        assert!(is_asked_for && fixed.is_superset(fix.clears()), "alone: {fix:#?}");
     }
     planned
 }
@@ -58,11 +62,14 @@ pub(crate) fn sound_plan(
 /// The findings that `fixes` clear, in a draft that must pass both lockfile gates.
 #[track_caller]
 pub(crate) fn gated(scenario: &Scenario, fixes: &[Fix]) -> BTreeSet<FindingKey> {
-    let blueprint = draft(scenario.world(), fixes).unwrap().blueprint;
+    let blueprint = draft(scenario, fixes).blueprint;
     let written = written(scenario, &blueprint);
     assert_eq!(check_lockfile(scenario.world(), &blueprint, &written).unwrap(), [], "{fixes:#?}");
     let rescan = rescan(&scenario.project.graph, &written.graph, &scenario.advisories).unwrap();
-    assert_eq!(rescan.gained, [], "{fixes:#?}");
+    for Finding { key, .. } in &rescan.gained {
+        let is_planned = fixes.iter().any(|fix| fix.gains().contains(key));
+        assert!(is_planned || scenario.limits.ignored.contains(key), "{key:?} in {fixes:#?}");
+    }
     rescan.fixed.into_iter().map(|finding| finding.key).collect()
 }
 
@@ -78,15 +85,20 @@ pub(crate) fn written(scenario: &Scenario, blueprint: &Blueprint) -> Project {
 /// The scenario that a second run would meet.
 pub(crate) fn after(scenario: &Scenario, fixes: &[Fix]) -> Scenario {
     let mut next = scenario.clone();
-    next.project = written(scenario, &draft(scenario.world(), fixes).unwrap().blueprint);
+    next.project = written(scenario, &draft(scenario, fixes).blueprint);
     next.written_as(scenario.project.format)
 }
 
 pub(crate) fn describe(scenario: &Scenario, plan: &Plan) -> Vec<String> {
-    let Draft { blueprint, moves } = draft(scenario.world(), &plan.fixes).unwrap();
+    let Draft { blueprint, moves } = draft(scenario, &plan.fixes);
     let fixes = plan.fixes.iter().map(|fix| {
         let clears: Vec<_> = fix.clears().iter().map(|key| key.advisory.as_str()).collect();
-        format!("{}: {}", clears.join(" "), describe_moves(fix.moves()))
+        format!(
+            "{}: {}{}",
+            clears.join(" "),
+            describe_moves(fix.moves()),
+            describe_gains(fix.gains())
+        )
     });
     let ranges = blueprint.ranges.iter().map(|it| {
         format!("range {} {}@{}", NodeId::Workspace(it.workspace.clone()), it.name, it.range)
@@ -109,4 +121,28 @@ pub(crate) fn describe_moves(moves: &[Move]) -> String {
     let each =
         moves.iter().map(|it| format!("{} {}>{} {:?}", it.package, it.from, it.to, it.strategy));
     each.collect::<Vec<_>>().join(", ").to_lowercase()
+}
+
+fn describe_gains<'a>(gains: impl IntoIterator<Item = &'a FindingKey>) -> String {
+    let each = gains.into_iter().map(|it| format!(" gains {} on {}", it.advisory, it.package));
+    each.collect::<Vec<_>>().concat()
+}
+
+/// Plans `scenario`, and expects these offers for what is left, written like fixes.
+#[track_caller]
+pub(crate) fn check_offers(scenario: &str, expected: &str) {
+    let (scenario, nothing) = (Scenario::new(scenario), &RuledOut::default());
+    let plan = sound_plan(&scenario, &scenario.targets(), nothing);
+    let (offers, _) = scenario.on_demand(|world| offers(world, &plan, nothing, &scenario.limits));
+    let described = offers.iter().map(|offer| {
+        let clears = offer.clears.iter().map(|it| format!("{} on {}", it.advisory, it.package));
+        let (clears, moves) = (clears.collect::<Vec<_>>().join(" "), describe_moves(&offer.moves));
+        let gains = describe_gains(offer.gains.iter().map(|it| &it.key));
+        format!("{clears}: {moves}{gains} ({})", offer.versions_changed)
+    });
+    assert_eq!(described.collect::<Vec<_>>(), statements(expected));
+}
+
+fn draft(scenario: &Scenario, fixes: &[Fix]) -> Draft {
+    draft_within(scenario.world(), fixes, &scenario.limits).unwrap()
 }

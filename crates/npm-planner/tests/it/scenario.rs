@@ -8,10 +8,13 @@
 //! | `a@1.0.0 : b@^1` | A published release and its dependencies |
 //! | `*a@1.0.0` | One that is also locked |
 //! | `override a>b ^1` | An override that the project has |
-//! | `allow major`, `only X` | The policy, and the one advisory to target |
+//! | `allow major`, `allow major=a`, `allow tradeoff` | Permissions |
+//! | `hold a`, `to a@1.0.0` | Steering |
+//! | `only X`, `ignore X` | The one advisory to target, and one that the project ignores |
 //!
-//! Before the colon come flaws (`!X`; `!MAL` is malware), `node>=22`, `deprecated`, `latest`,
-//! `fresh` (a day old), `patched`, `unpublished` and `hidden` (locked only inside a tarball).
+//! Before the colon come flaws (`!X`; `!MAL` is malware, and `!CRIT`, `!LOW` and `!UNRATED` begin
+//! the ids of those that are not rated high), `node>=22`, `deprecated`, `latest`,
+//! `fresh` (a day old), `days=9` (so old), `patched`, `unpublished` and `hidden` (locked only inside a tarball).
 //! A dependency may start with `dev:`, `opt:`, `peer:`, `bundled:` or `added:` (locked, but not
 //! published). It leads to the highest locked release in range, or to the version after `=>`.
 
@@ -24,7 +27,7 @@ use npm_graph::{
     Catalog, Edge, EdgeKind, Format, Graph, Node, NodeId, Override, Packument, Project, Release,
     Requirement, Spec, Workspace,
 };
-use npm_planner::{Missing, Policy, World};
+use npm_planner::{Limits, Missing, Policy, World};
 
 const DAY: SignedDuration = SignedDuration::from_hours(24);
 
@@ -34,6 +37,7 @@ pub(crate) struct Scenario {
     pub(crate) catalog: Catalog,
     pub(crate) advisories: AdvisorySet,
     pub(crate) policy: Policy,
+    pub(crate) limits: Limits,
     only: Option<String>,
 }
 
@@ -59,7 +63,20 @@ impl Scenario {
             Some((it.folder()?, Workspace { node: it.node(), ..<_>::default() }))
         };
         let (catalog, advisories) = registry(&statements, now);
+        let words = |word| about(word).map(|it| it.tags[0]);
+        let mut limits = Limits::default();
+        limits.allows_tradeoffs = words("allow").any(|it| it == "tradeoff");
+        let majors = words("allow").filter_map(|it| it.strip_prefix("major="));
+        limits.steering.majors.extend(majors.map(|it| it.parse().unwrap()));
+        limits.steering.holds.extend(words("hold").map(|it| it.parse().unwrap()));
+        limits.steering.to.extend(words("to").map(|it| it.parse().unwrap()));
+        let published = statements.iter().filter_map(Statement::package);
+        let findings = published.flat_map(|it| advisories.findings(&it).unwrap()).map(|it| it.key);
+        limits
+            .ignored
+            .extend(findings.filter(|it| words("ignore").any(|id| id == it.advisory.as_str())));
         Self {
+            limits,
             project: Project {
                 lockfile: "package-lock.json",
                 format: Format::Npm(3),
@@ -71,7 +88,7 @@ impl Scenario {
             catalog,
             advisories,
             policy: Policy {
-                allow_major: about("allow").next().is_some(),
+                allow_major: words("allow").any(|it| it == "major"),
                 now,
                 min_release_age: DAY * 3,
                 node: "20.0.0".parse().ok(),
@@ -89,6 +106,7 @@ impl Scenario {
         let packages = self.project.graph.packages().into_iter();
         let findings = packages.flat_map(|it| self.advisories.findings(it).unwrap());
         let keys = findings.map(|finding| finding.key);
+        let keys = keys.filter(|it| !self.limits.ignored.contains(it));
         keys.filter(|it| self.only.as_ref().is_none_or(|id| it.advisory.as_str() == id)).collect()
     }
 
@@ -157,6 +175,11 @@ impl<'t> Statement<'t> {
         self.tags.iter().find_map(|tag| tag.strip_prefix("node")?.parse().ok())
     }
 
+    fn days_old(&self) -> i32 {
+        let given = self.tags.iter().find_map(|tag| tag.strip_prefix("days=")?.parse().ok());
+        given.unwrap_or(if self.is("fresh") { 1 } else { 100 })
+    }
+
     fn is(&self, tag: &str) -> bool {
         self.tags.contains(&tag)
     }
@@ -208,7 +231,12 @@ fn registry(statements: &[Statement<'_>], now: Timestamp) -> (Catalog, AdvisoryS
             id: id.parse().unwrap(),
             aliases: BTreeSet::new(),
             summary: String::new(),
-            severity: Severity::High,
+            severity: match id {
+                _ if id.starts_with("CRIT") => Severity::Critical,
+                _ if id.starts_with("LOW") => Severity::Low,
+                _ if id.starts_with("UNRATED") => Severity::Unknown,
+                _ => Severity::High,
+            },
             malware: id == "MAL",
             affected: Affected { versions: [version.clone()].into(), ranges: Vec::new() },
         }));
@@ -224,7 +252,7 @@ fn registry(statements: &[Statement<'_>], now: Timestamp) -> (Catalog, AdvisoryS
         });
         let mut release = Release {
             requirements: requirements.collect(),
-            published: Some(now - if statement.is("fresh") { DAY } else { DAY * 100 }),
+            published: Some(now - DAY * statement.days_old()),
             deprecated: statement.is("deprecated"),
             node: statement.node(),
         };

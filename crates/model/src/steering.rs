@@ -1,0 +1,67 @@
+//! What a person has decided about particular packages.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{PackageId, PackageName};
+
+/// Choices that narrow or widen a plan, package by package. The default chooses nothing.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Steering {
+    /// The packages that may leave their compatible line.
+    pub majors: BTreeSet<PackageName>,
+    /// The packages of which no locked copy may move.
+    pub holds: BTreeSet<PackageName>,
+    /// The releases to move to, in place of those that a plan would choose.
+    pub to: BTreeSet<PackageId>,
+}
+
+impl Steering {
+    /// Whether it chooses nothing.
+    pub fn is_empty(&self) -> bool {
+        self.names().next().is_none()
+    }
+
+    /// Every package that it names.
+    pub fn names(&self) -> impl Iterator<Item = &PackageName> {
+        self.majors.iter().chain(&self.holds).chain(self.to.iter().map(|it| &it.name))
+    }
+
+    /// Whether `name` may leave its line. To name a release is to allow its line.
+    pub fn allows_major(&self, name: &PackageName) -> bool {
+        self.majors.contains(name) || self.to.iter().any(|it| it.name == *name)
+    }
+
+    /// Adds `later`, whose choice for a package replaces a hold or a release chosen here.
+    pub fn overlay(&mut self, later: &Self) {
+        let decided: BTreeSet<_> = later.names().collect();
+        self.holds.retain(|name| !decided.contains(name));
+        self.to.retain(|it| !decided.contains(&it.name));
+        self.majors.extend(later.majors.iter().cloned());
+        self.holds.extend(later.holds.iter().cloned());
+        self.to.extend(later.to.iter().cloned());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Steering;
+
+    fn steering(holds: &[&str], to: &[&str]) -> Steering {
+        Steering {
+            holds: holds.iter().map(|it| it.parse().unwrap()).collect(),
+            to: to.iter().map(|it| it.parse().unwrap()).collect(),
+            ..Steering::default()
+        }
+    }
+
+    #[test]
+    fn a_later_choice_replaces_only_those_for_its_package() {
+        let mut all = steering(&["a", "b"], &["c@1.0.0", "d@1.0.0"]);
+        all.overlay(&steering(&["c"], &["a@2.0.0"]));
+        assert_eq!(all, steering(&["b", "c"], &["a@2.0.0", "d@1.0.0"]));
+    }
+}
