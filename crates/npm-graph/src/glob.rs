@@ -1,4 +1,4 @@
-//! The patterns that name workspace members.
+//! The patterns that name workspace members, and packages.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -115,6 +115,26 @@ impl Pattern {
                 |part| part == "**",
                 |part, name| name_matches(part, name),
             )
+    }
+}
+
+/// A pattern for the names of packages.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct NamePattern(Vec<String>);
+
+impl NamePattern {
+    pub(crate) fn new(glob: &str) -> Self {
+        Self(expand_braces(glob))
+    }
+
+    pub(crate) fn matches(&self, name: &str) -> bool {
+        self.0.iter().any(|glob| {
+            if !glob.contains(WILDCARDS) {
+                return glob == name;
+            }
+            let [parts, names] = [glob, name].map(|it| it.split('/').collect::<Vec<_>>());
+            wildcard(&parts, &names, |part| *part == "**", |part, name| name_matches(part, name))
+        })
     }
 }
 

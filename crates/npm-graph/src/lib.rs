@@ -6,6 +6,7 @@
 mod blueprint;
 mod builder;
 mod catalog;
+mod cooldown;
 mod error;
 mod files;
 mod folders;
@@ -27,6 +28,7 @@ mod syntax;
 
 pub use blueprint::{Blueprint, NewOverride, RangeEdit};
 pub use catalog::{Catalog, Packument, Release, Requirement};
+pub use cooldown::Cooldown;
 pub use error::{Drift, ReadError};
 pub use files::{Files, Listing};
 pub use graph::{Edge, EdgeKind, Graph, Node, NodeId};

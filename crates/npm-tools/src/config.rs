@@ -4,6 +4,7 @@ mod berry;
 mod builder;
 mod bun;
 mod caches;
+mod cooldown;
 mod default_registry;
 mod expand;
 mod layer;
@@ -26,6 +27,7 @@ use vocab::{Secret, redact};
 
 use self::builder::Access;
 pub(crate) use self::caches::{Place, Reach};
+pub(crate) use self::cooldown::{Cooldowns, SCOPED_BERRY, split_entry};
 pub(crate) use self::expand::required_variables;
 use self::layer::Layer;
 pub(crate) use self::npmrc::Pairs;
@@ -45,6 +47,7 @@ pub struct Config {
     pub(crate) root: PathBuf,
     /// What the project and the user say about things other than the network.
     pub(crate) settings: Settings,
+    pub(crate) cooldowns: Cooldowns,
     /// The user's files that hold credentials. npm's global one lies among the system's folders.
     pub(crate) credential_files: Vec<PathBuf>,
     /// The members that have a lockfile of their own, each with its `.npmrc`'s harmless settings.
@@ -82,11 +85,12 @@ impl Config {
                 folders.map(|it| text_or_empty(&root.join(it).join("pnpm-lock.yaml"))).collect();
             named_packages = pnpm::named_packages(&lockfile, &all.named);
         }
-        let stack::Stack { settings, credential_files, separate_members, .. } = stack;
+        let stack::Stack { settings, cooldowns, credential_files, separate_members, .. } = stack;
         let (root, manager) = (root.to_owned(), format.manager());
         Ok(Self {
             root,
             settings,
+            cooldowns,
             credential_files,
             separate_members,
             user,

@@ -37,6 +37,8 @@ pub struct Host {
     pub depth: usize,
     /// How long one step may run.
     pub time_limit: Duration,
+    /// Whether the user takes releases of any age, whatever the manager's own settings say.
+    pub waives_cooldown: bool,
 }
 
 /// Permissions that only the user can give.
@@ -73,6 +75,7 @@ impl Host {
             hidden: Vec::new(),
             depth: 0,
             time_limit: Step::DEFAULT_TIME_LIMIT,
+            waives_cooldown: false,
         }
     }
 

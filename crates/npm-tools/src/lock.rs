@@ -98,6 +98,7 @@ impl Locker<'_> {
         let installed = Installed::in_copy(self.manager, copy, &arrivals)?;
         installed::check_no_modules(self.before, copy, &arrivals)?;
         approvals::check(&manifests, diff, &arrivals)?;
+        pnpm::exempt_young(self, &mut manifests, &arrivals).await?;
         let mut seeds = Vec::new();
         for lockfile in &lockfiles {
             let inputs = Inputs {

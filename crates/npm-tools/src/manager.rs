@@ -5,6 +5,7 @@
 //! [`scripts`] it has neither, and cannot change the shared cache.
 
 mod cache;
+mod cooldown;
 mod dialect;
 mod hooks;
 mod install_scripts;

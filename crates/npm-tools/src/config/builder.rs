@@ -33,7 +33,7 @@ pub(super) struct LayerBuilder<'a> {
     access: Access,
     /// For the environment, what the names of its settings start with.
     pub(super) prefix: &'a str,
-    variables: Cow<'a, BTreeMap<String, String>>,
+    pub(super) variables: Cow<'a, BTreeMap<String, String>>,
     layer: Layer,
 }
 

@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use npm_graph::Format;
+use yaml_serde::Mapping;
 
 use super::builder::{Access, LayerBuilder};
+use super::cooldown::{self, Cooldowns, Medium};
 use super::layer::{Author, Layer};
 use super::{Credential, Pairs, Settings, berry, bun, npmrc, pnpm, scrub};
 use crate::files::{self, read_bounded};
@@ -24,6 +26,7 @@ pub(super) struct Stack<'a> {
     environment: PathBuf,
     layers: Vec<(Author, Layer)>,
     pub(super) settings: Settings,
+    pub(super) cooldowns: Cooldowns,
     pub(super) credential_files: Vec<PathBuf>,
     pub(super) separate_members: BTreeMap<Arc<str>, Pairs>,
 }
@@ -44,6 +47,7 @@ pub(super) fn read<'a>(
         environment,
         layers: Vec::new(),
         settings: Settings::default(),
+        cooldowns: Cooldowns::new(format),
         credential_files: Vec::new(),
         separate_members: BTreeMap::new(),
     };
@@ -178,6 +182,7 @@ impl Stack<'_> {
             self.credential_files.push(file.to_owned());
         }
         let pairs = npmrc::parse(&text);
+        self.cooldown(Medium::Npm, file, author, &cooldown::from_pairs(&pairs));
         match author {
             Author::Project => self.settings.add_npmrc(&pairs),
             _ => self.settings.add_user_npmrc(&pairs),
@@ -189,7 +194,14 @@ impl Stack<'_> {
         Ok(())
     }
 
-    /// Yarn also reads the folders above a project. Only their registries and credentials count.
+    fn cooldown(&mut self, medium: Medium, file: &Path, author: Author, settings: &Mapping) {
+        let is_shared = author == Author::Project && file.parent() == Some(self.root);
+        let variables = LayerBuilder::new(self.host, file, author, self.access).variables;
+        self.cooldowns.add(medium, settings, is_shared, &variables);
+    }
+
+    /// Yarn also reads the folders above a project. The manager gets only their registries and
+    /// credentials.
     fn above(&mut self, read: impl Fn(&mut Self, &Path) -> Result<(), Error>) -> Result<(), Error> {
         let own = self.settings.clone();
         let folders = self.host.folders_up_from(self.root);
@@ -225,6 +237,7 @@ impl Stack<'_> {
     fn berry(&mut self, file: &Path, author: Author) -> Result<(), Error> {
         let builder = LayerBuilder::new(self.host, file, author, self.access);
         let settings = berry::parse(&builder, &self.text(file, author)?)?;
+        self.cooldown(Medium::File, file, author, &settings);
         match author {
             Author::Project => self.settings.add_berry(&settings),
             _ => self.settings.add_user_berry(&settings),
@@ -236,6 +249,7 @@ impl Stack<'_> {
     fn pnpm_yaml(&mut self, file: &Path, author: Author) -> Result<(), Error> {
         let mut builder = LayerBuilder::new(self.host, file, author, self.access);
         let settings = berry::parse(&builder, &self.text(file, author)?)?;
+        self.cooldown(Medium::File, file, author, &settings);
         if author == Author::User && settings.contains_key("_auth") {
             self.credential_files.push(file.to_owned());
             pnpm::add_auth(&mut builder, settings.get("_auth"), true);
@@ -256,6 +270,9 @@ impl Stack<'_> {
     fn bunfig(&mut self, file: &Path, author: Author) -> Result<(), Error> {
         let builder = LayerBuilder::new(self.host, file, author, self.access);
         let install = bun::parse(&builder, &self.text(file, author)?)?;
+        if let Ok(yaml_serde::Value::Mapping(settings)) = yaml_serde::to_value(&install) {
+            self.cooldown(Medium::File, file, author, &settings);
+        }
         if author == Author::Project {
             self.settings.add_bun(&install);
         }
@@ -287,12 +304,15 @@ impl Stack<'_> {
     fn variables(&mut self, prefix: &str) {
         let pairs = npmrc::from_environment(&self.host.environment, prefix);
         self.settings.add_user_npmrc(&pairs);
+        let medium = if prefix == "npm_config_" { Medium::Npm } else { Medium::Variables };
+        self.cooldowns.add(medium, &cooldown::from_pairs(&pairs), false, &self.host.environment);
         self.environment(prefix, |builder| npmrc::layer(builder, &pairs));
     }
 
     fn berry_variables(&mut self) {
         let settings = berry::from_pairs(npmrc::from_environment(&self.host.environment, "yarn_"));
         self.settings.add_user_berry(&settings);
+        self.cooldowns.add(Medium::Variables, &settings, false, &self.host.environment);
         self.environment("yarn_", |builder| berry::layer(builder, &settings));
     }
 

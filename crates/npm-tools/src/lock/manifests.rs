@@ -37,6 +37,28 @@ impl Manifests {
         self.edit(file, path, None)
     }
 
+    /// Replaces the item `at` of a list at the top of a YAML file, or adds one at its end.
+    pub(super) fn set_item(
+        &mut self,
+        file: &str,
+        key: &str,
+        at: Option<usize>,
+        item: &str,
+    ) -> Result<(), Refusal> {
+        let mut expected = self.read(file)?;
+        let mut list = match expected.get(key) {
+            Some(Value::Sequence(list)) => list.clone(),
+            lone => lone.filter(|it| !it.is_null()).cloned().into_iter().collect(),
+        };
+        match at.and_then(|at| list.get_mut(at)) {
+            Some(old) => *old = item.into(),
+            None => list.push(item.into()),
+        }
+        let edited = edit_list(self.text(file).unwrap_or_default(), key, at, &list);
+        expected.put(key, list);
+        self.accept(file, &[key], edited, &expected)
+    }
+
     fn text(&self, file: &str) -> Option<&str> {
         self.0.get(file)?.as_deref()
     }
@@ -49,9 +71,19 @@ impl Manifests {
         }
         let text = self.text(file).unwrap_or_default();
         let edit = if document::is_yaml(file) { edit_yaml } else { edit_json };
-        // Anchors and repeated keys can make an edit say more, or less, than was meant.
-        let edited = edit(text, path, value)
-            .filter(|edited| document::parse(file, edited).is_ok_and(|said| said == expected))
+        self.accept(file, path, edit(text, path, value), &expected)
+    }
+
+    /// Anchors and repeated keys can make an edit say more, or less, than was `expected`.
+    fn accept(
+        &mut self,
+        file: &str,
+        path: &[&str],
+        edited: Option<String>,
+        expected: &Mapping,
+    ) -> Result<(), Refusal> {
+        let edited = edited
+            .filter(|edited| document::parse(file, edited).is_ok_and(|said| said == *expected))
             .ok_or_else(|| Refusal::Uneditable { file: file.into(), field: path.join(".") })?;
         self.0.insert(file.to_owned(), Some(edited));
         Ok(())
@@ -96,6 +128,28 @@ fn edit_yaml(text: &str, path: &[&str], value: Option<&str>) -> Option<String> {
             section.put_at(path, Value::from(value?));
             body + &yaml_serde::to_string(&section).ok()?
         }
+    };
+    Some(Encoding::of(text).apply(&edited))
+}
+
+/// `text` with `list` under `key`, of which only the item `at`, or else the last, is new.
+fn edit_list(text: &str, key: &str, at: Option<usize>, list: &[Value]) -> Option<String> {
+    let file: yaml_edit::YamlFile = document::plain(text).parse().ok()?;
+    let root = file.document().and_then(|document| document.as_mapping());
+    let edited = if let Some(old) = root.as_ref().and_then(|root| root.get_sequence(key)) {
+        match at {
+            Some(at) => drop(old.set(at, list.get(at)?.as_str()?)),
+            None => old.push(list.last()?.as_str()?),
+        }
+        file.to_string()
+    } else {
+        drop(root.and_then(|root| root.remove(key)));
+        let items = yaml_serde::to_string(list).ok()?;
+        let items: String = items.lines().flat_map(|line| ["  ", line, "\n"]).collect();
+        // This is what stays of a mapping that has lost its only key.
+        let rest = file.to_string();
+        let rest = document::plain(rest.trim_end().strip_suffix("{}").unwrap_or(&rest));
+        format!("{rest}{key}:\n{items}")
     };
     Some(Encoding::of(text).apply(&edited))
 }
@@ -160,6 +214,24 @@ mod tests {
         check(YARNRC, &added, &["overrides", "@s/a>c"], None, text);
         check(YARNRC, "", &["o", "a"], Some("^1.0.0"), "o:\n  a: ^1.0.0\n");
         check(YARNRC, "o:\nz: 1\n", &["o", "a"], Some("^1.0.0"), "o:\n  a: ^1.0.0\nz: 1\n");
+    }
+
+    #[test]
+    fn a_list_gains_an_item_in_any_style() {
+        for (text, at, expected) in [
+            ("", None, "l:\n  - '@s/a@1.0.1'\n"),
+            ("# top\r\nz: 1", None, "# top\r\nz: 1\r\nl:\r\n  - '@s/a@1.0.1'"),
+            ("l:\nz: 1\n", None, "z: 1\nl:\n  - '@s/a@1.0.1'\n"),
+            ("l: b\n", None, "l:\n  - b\n  - '@s/a@1.0.1'\n"),
+            ("l:\n- b # why\nz: 1\n", None, "l:\n- b # why\n- '@s/a@1.0.1'\nz: 1\n"),
+            ("l:\n  - b\n\nz: 1\n", None, "l:\n  - b\n  - '@s/a@1.0.1'\n\nz: 1\n"),
+            ("l: [b] # why\n", None, "l: [b, '@s/a@1.0.1'] # why\n"),
+            ("l:\n  - b # why\n  - c\n", Some(0), "l:\n  - '@s/a@1.0.1' # why\n  - c\n"),
+        ] {
+            let mut manifests = Manifests([(YARNRC.to_owned(), Some(text.to_owned()))].into());
+            manifests.set_item(YARNRC, "l", at, "@s/a@1.0.1").expect(text);
+            assert_eq!(manifests.text(YARNRC), Some(expected));
+        }
     }
 
     #[test]

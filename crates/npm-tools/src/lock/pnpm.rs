@@ -4,6 +4,7 @@
 mod holds;
 mod outline;
 mod tidy;
+mod young;
 
 use std::collections::BTreeMap;
 
@@ -11,6 +12,7 @@ pub(super) use holds::Holds;
 use model::{PackageId, PackageName};
 use npm_graph::{EdgeKind, NodeId, Override};
 pub(super) use tidy::tidy;
+pub(super) use young::exempt_young;
 
 use super::Refusal;
 use super::diff::{LockDiff, successor, target};

@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use jiff::Timestamp;
 use sandbox::Environment;
 
 use crate::provision::Family::{self, Berry, Bun, Npm, Pnpm, YarnClassic};
@@ -169,19 +168,13 @@ impl Dialect {
         }
     }
 
-    pub(super) fn release_age(self, switches: &mut Switches, cutoff: Timestamp, now: Timestamp) {
-        // Rounding down admits every release that the cut-off itself admits.
-        let seconds = now.duration_since(cutoff).as_secs().max(0);
-        let minutes = (seconds / 60).to_string();
+    /// Has the manager take releases of any age. Older versions have no cooldown.
+    pub(super) fn without_cooldown(self, switches: &mut Switches) {
         match self.family {
-            Npm => switches.arg(format!("--before={cutoff:.3}")),
-            Pnpm if self.version >= (10, 16) => {
-                switches.arg(format!("--config.minimum-release-age={minutes}"));
-            }
-            Berry if self.version >= (4, 10) => switches.env("YARN_NPM_MINIMAL_AGE_GATE", minutes),
-            Bun if self.version >= (1, 3) => {
-                switches.arg(format!("--minimum-release-age={seconds}"));
-            }
+            Npm if self.version >= (11, 10) => switches.arg("--min-release-age=0"),
+            Pnpm if self.version >= (10, 16) => switches.arg("--config.minimum-release-age=0"),
+            Berry if self.version >= (4, 10) => switches.env("YARN_NPM_MINIMAL_AGE_GATE", "0"),
+            Bun if self.version >= (1, 3) => switches.arg("--minimum-release-age=0"),
             _ => {}
         }
     }

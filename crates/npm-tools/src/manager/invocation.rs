@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use jiff::Timestamp;
-
 /// A command of the manager's. The switches that keep it from running code are added to it.
 #[derive(Debug, Clone)]
 #[must_use]
@@ -11,7 +9,6 @@ pub struct Invocation {
     pub(super) verb: Verb,
     pub(super) args: Vec<String>,
     pub(super) environment: BTreeMap<String, String>,
-    pub(super) cutoff: Option<Timestamp>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -36,7 +33,7 @@ impl Invocation {
     }
 
     pub(super) fn of(verb: Verb) -> Self {
-        Self { verb, args: Vec::new(), environment: BTreeMap::new(), cutoff: None }
+        Self { verb, args: Vec::new(), environment: BTreeMap::new() }
     }
 
     /// Adds arguments. Those after a `--` stay last.
@@ -48,15 +45,6 @@ impl Invocation {
     /// Sets an environment variable.
     pub fn env(mut self, name: &str, value: &str) -> Self {
         self.environment.insert(name.to_owned(), value.to_owned());
-        self
-    }
-
-    /// Keeps later releases out of the lockfile, where the manager can: npm, pnpm from 10.16,
-    /// Berry from 4.10 and bun from 1.3.
-    ///
-    /// pnpm 10 and Berry then refuse every release of a registry that gives no publication times.
-    pub fn published_before(mut self, cutoff: impl Into<Option<Timestamp>>) -> Self {
-        self.cutoff = cutoff.into();
         self
     }
 }

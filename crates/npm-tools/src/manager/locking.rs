@@ -5,7 +5,6 @@ mod peers;
 use std::io;
 use std::path::Path;
 
-use jiff::Timestamp;
 use npm_graph::Format;
 use sandbox::{Confinement, Network};
 use yaml_serde::Mapping;
@@ -124,8 +123,8 @@ impl PackageManager {
         if self.host.offline {
             dialect.offline(&mut switches);
         }
-        if let Some(cutoff) = invocation.cutoff {
-            dialect.release_age(&mut switches, cutoff, Timestamp::now());
+        if self.lifts_cooldown() {
+            dialect.without_cooldown(&mut switches);
         }
         match self.format {
             Format::Npm(version) if invocation.verb != Verb::Download => {

@@ -67,8 +67,8 @@ pub(super) fn user_npmrc(family: Family, sources: &Sources, settings: &Pairs) ->
     npmrc(&pairs)
 }
 
-/// `~/.yarnrc.yml`, to the same effect.
-pub(super) fn user_berry(sources: &Sources, settings: &Mapping) -> String {
+/// `~/.yarnrc.yml`, to the same effect. Each scope also gets the settings `of_scopes`.
+pub(super) fn user_berry(sources: &Sources, settings: &Mapping, of_scopes: &Mapping) -> String {
     let login = |source: &Source| {
         let field = match &source.credential {
             Some(Credential::Token(token)) => ("npmAuthToken", token.expose().into()),
@@ -81,6 +81,7 @@ pub(super) fn user_berry(sources: &Sources, settings: &Mapping) -> String {
     let scopes = sources.scopes.iter().map(|(scope, source)| {
         let mut settings = login(source);
         settings.insert("npmRegistryServer".into(), address(source).into());
+        settings.extend(of_scopes.clone());
         (scope.trim_start_matches('@'), settings.into())
     });
     let unencrypted = sources.all().filter(|source| source.url.scheme() == "http");

@@ -145,7 +145,11 @@ impl<'a> Session<'a> {
             for name in [".yarnrc.yml", rc_files::BERRY_RC] {
                 fs_err::write(
                     home.join(name),
-                    rc_files::user_berry(sources, &settings.user_berry),
+                    rc_files::user_berry(
+                        sources,
+                        &settings.user_berry,
+                        &self.manager.scope_settings(),
+                    ),
                 )?;
             }
         } else {

@@ -119,21 +119,6 @@ async fn a_warm_cache_serves_a_workspace_offline(tool: Tool) {
     assert!(world.copy.join("packages/a/ran.txt").exists());
 }
 
-for_managers!(locking_honours_the_cutoff: npm Npm, pnpm10 Pnpm10, pnpm12 Pnpm12, berry Berry, bun Bun);
-async fn locking_honours_the_cutoff(tool: Tool) {
-    let late = package("new@1.1.0").published("2024-01-01T00:00:00.000Z");
-    let registry = Registry::start([package("leaf@1.0.0"), package("new@1.0.1"), late]);
-    let world = World::locked(tool, &registry, &package("app@1.0.0").dep("leaf@1.0.0"));
-    let manager = world.manager().await;
-    let more = json!({ "name": "app", "dependencies": { "leaf": "1.0.0", "new": "^1.0.0" } });
-    fs_err::write(world.copy.join("package.json"), more.to_string()).unwrap();
-
-    let cutoff: jiff::Timestamp = "2023-01-01T00:00:00Z".parse().unwrap();
-    passed(manager.invoke(&world.copy, &Invocation::lock().published_before(cutoff)).await);
-    let lockfile = world.in_copy(tool.lockfile());
-    assert!(lockfile.contains("1.0.1") && !lockfile.contains("1.1.0"), "{lockfile}");
-}
-
 for_managers!(a_scope_takes_its_token_from_a_variable);
 async fn a_scope_takes_its_token_from_a_variable(tool: Tool) {
     let public = Registry::start([package("leaf@1.0.0")]);

@@ -8,6 +8,7 @@ mod scenario;
 mod stage;
 mod stories;
 mod story;
+mod young;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::process::Command;
@@ -61,9 +62,14 @@ impl Bench {
     }
 
     async fn tools(&self) -> Tools {
+        self.tools_with(|_| {}).await
+    }
+
+    async fn tools_with(&self, adjust: impl FnOnce(&mut Host)) -> Tools {
         let (machine, before) = (&self.machine, self.read());
         let sandbox = Sandbox::detect().unwrap();
-        let host = Host::new(machine.env(), machine.home(), machine.scratch("cache"), sandbox);
+        let mut host = Host::new(machine.env(), machine.home(), machine.scratch("cache"), sandbox);
+        adjust(&mut host);
         let config = Config::read(&host, self.project.path(), before.format).unwrap();
         let manager = PackageManager::provide(&host, &config, &before).await.unwrap();
         Tools { manager, registry: npm_tools::Registry::new(&host, &config).await.unwrap(), before }

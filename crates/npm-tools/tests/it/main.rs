@@ -3,6 +3,7 @@
 #![expect(clippy::unwrap_used, reason = "a broken set-up fails the test that asked for it")]
 
 mod config;
+mod cooldown;
 mod faults;
 mod hostile;
 mod install;
