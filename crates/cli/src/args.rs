@@ -10,11 +10,11 @@ use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser as _};
 use clap::{Arg, Args, CommandFactory as _, Parser, Subcommand, ValueEnum};
-use remediation::{ManagerName, Permission, Registered};
+use remediation::{ManagerName, Registered};
 use url::Url;
 
 pub(crate) use self::groups::{AccessArgs, DeliveryArgs, PolicyArgs, ProjectArgs, SearchArgs};
-pub use self::groups::{FilterArgs, LimitArgs};
+pub use self::groups::{FilterArgs, LimitArgs, SteeringArgs};
 pub use self::model::ModelArgs;
 use crate::pull_request::PullRequestArgs;
 
@@ -149,9 +149,8 @@ Examples:
     Approve {
         #[command(flatten)]
         answer: AnswerArgs,
-        /// Permit what is otherwise refused
-        #[arg(long, value_name = "WHAT", value_delimiter = ',', value_parser = values::permission())]
-        allow: Vec<Permission>,
+        #[command(flatten)]
+        steering: SteeringArgs,
         #[command(flatten)]
         access: AccessArgs,
         #[command(flatten)]

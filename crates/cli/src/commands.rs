@@ -53,10 +53,9 @@ pub(crate) async fn run(
         Command::Resume { run, pull_request } => {
             runs::resume(context, run.as_deref(), &pull_request).await
         }
-        Command::Approve { answer, allow, access, pull_request } => {
-            let mut granted = access.policy();
-            granted.allow.extend(allow);
-            runs::approve(context, answer, &granted, &pull_request).await
+        Command::Approve { answer, steering, access, pull_request } => {
+            runs::approve(context, answer, &steering.added_to(access.policy())?, &pull_request)
+                .await
         }
         Command::Reject(answer) => runs::reject(context, answer).await,
         Command::Advisories(AdvisoriesCommand::Sync { export_url, manager }) => {

@@ -17,7 +17,7 @@ mod setup;
 /// What `lockmend-fleet` shares with this command. It may change in any release.
 #[doc(hidden)]
 pub mod shared {
-    pub use crate::args::{AnswerArgs, FilterArgs, LimitArgs, ModelArgs, values};
+    pub use crate::args::{AnswerArgs, FilterArgs, LimitArgs, ModelArgs, SteeringArgs, values};
     pub use crate::error::{Error, one_line};
     pub use crate::exit::Exit;
     pub use crate::list::{Listed, read_list};

@@ -30,7 +30,7 @@ pub(crate) fn remediator(
     config.offline = global.offline;
     config.environment = environment();
     if let Some(start) = start {
-        config.policy = start.policy.policy();
+        config.policy = start.policy.policy()?;
         start.model.configure(&mut config)?;
     }
 

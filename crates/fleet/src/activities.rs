@@ -39,6 +39,7 @@ impl Activities {
     ) -> Result<Outcome, ActivityError> {
         self.supervise(&ctx, async move |ledger, mut config| {
             config.policy.allow.extend(&input.order.terms.allow);
+            config.policy.steering.overlay(&input.order.terms.steering);
             // Whoever can submit a repository must not get at the worker's variables.
             fixing::run(ledger.remediator(config)?.for_clones(), &input).await
         })

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use forge::Origin;
 use lockmend::shared::{Proposal, PullRequestArgs};
-use remediation::{Delivery, FixRequest, Fixed, Remediator};
+use remediation::{Delivery, FixRequest, Fixed, Policy, Remediator};
 use report::RunState;
 use workflow::{Decision, ResumeInput};
 
@@ -141,6 +141,7 @@ async fn outcome_of(
 fn resume_input(token: workflow::ReviewToken, answer: &Answer) -> ResumeInput {
     let mut input = ResumeInput::approve(token, &answer.who).because(&answer.why);
     input.decision = answer.decision;
-    input.permissions.extend(answer.allow.iter().map(|&permission| permission.into()));
-    input
+    let mut granted = Policy::default();
+    (granted.allow, granted.steering) = (answer.allow.clone(), answer.steering.clone());
+    granted.grant(input)
 }

@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use model::AdvisoryId;
+use model::{AdvisoryId, Steering};
 use remediation::{Permission, Selection};
 use serde::{Deserialize, Serialize};
 use sut_contract::{SutDigest, VulnRemediationCase};
@@ -22,6 +22,8 @@ pub(crate) struct Terms {
     pub(crate) dry_run: bool,
     /// Beyond what the worker's own policy allows.
     pub(crate) allow: BTreeSet<Permission>,
+    #[serde(default, skip_serializing_if = "Steering::is_empty")]
+    pub(crate) steering: Steering,
     /// How long a silent worker keeps the repository, and its lease.
     pub(crate) heartbeat_timeout: Duration,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -58,6 +60,8 @@ pub(crate) struct Answer {
     pub(crate) who: String,
     pub(crate) why: String,
     pub(crate) allow: BTreeSet<Permission>,
+    #[serde(default, skip_serializing_if = "Steering::is_empty")]
+    pub(crate) steering: Steering,
 }
 
 /// The input of the activity that brings a repository's run to rest.

@@ -35,6 +35,21 @@ impl Steering {
         self.majors.contains(name) || self.to.iter().any(|it| it.name == *name)
     }
 
+    /// Says which two of its choices cannot both be followed, if any.
+    pub fn contradiction(&self) -> Option<String> {
+        self.to.iter().find_map(|chosen| {
+            let PackageId { name, version } = chosen;
+            let is_rival = |it: &&PackageId| {
+                it.name == *name && it.version > *version && it.version.is_compatible_with(version)
+            };
+            let rival = self.to.iter().find(is_rival);
+            let rival =
+                rival.map(|it| format!("{name} cannot move to both {version} and {}", it.version));
+            let is_held = self.holds.contains(name);
+            rival.or(is_held.then(|| format!("{name} cannot both be held and move to {version}")))
+        })
+    }
+
     /// Adds `later`, whose choice for a package replaces a hold or a release chosen here.
     pub fn overlay(&mut self, later: &Self) {
         let decided: BTreeSet<_> = later.names().collect();

@@ -253,7 +253,7 @@ impl<'a> Lookup<'a> {
         for (version, published) in
             candidate.replaced_by.filter(|_| !is_chosen).into_iter().chain(own)
         {
-            let age = policy.min_release_age;
+            let age = policy.min_release_age.max(self.limits.cooldown.age_for(name, version));
             let until = published.checked_add(age).unwrap_or(Timestamp::MAX);
             if age.is_positive() && until > policy.now {
                 let release = PackageId { name: name.clone(), version: version.clone() };

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use jiff::{SignedDuration, Timestamp};
 use model::{AdvisorySet, FindingKey, PackageName, Steering, Version};
-use npm_graph::{Catalog, Project};
+use npm_graph::{Catalog, Cooldown, Project};
 
 /// Everything that decides a plan.
 #[derive(Debug, Clone, Copy)]
@@ -38,6 +38,8 @@ pub struct Policy {
 pub struct Limits {
     /// Whether the project's own manager is too old to read an override.
     pub forbids_overrides: bool,
+    /// How long the project's own manager makes a release wait. The longer wait counts.
+    pub cooldown: Cooldown,
     /// What the user has decided about particular packages.
     pub steering: Steering,
     /// Whether a fix may gain lesser findings than it clears.

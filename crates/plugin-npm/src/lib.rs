@@ -29,6 +29,7 @@ mod error;
 mod installed;
 mod mender;
 mod project;
+mod published;
 mod served;
 mod slots;
 mod sources;
@@ -43,8 +44,8 @@ pub use model::Gate;
 pub use npm_planner::{Missing, Plan};
 pub use npm_tools::LockError;
 pub use remediation::{
-    Activity, Cleaned, Config as SutConfig, Delivery, Permission, Policy, RepairConfig, Trial,
-    Verdict,
+    Activity, Allowance, Cleaned, Config as SutConfig, Delivery, Permission, Policy, RepairConfig,
+    Trial, Verdict,
 };
 pub use repair::{Api as ModelApi, EmbeddingModel, Endpoint};
 pub use slots::{Attempt, GateRunner, Locking, Planner, Planning, Transform};

@@ -2,69 +2,101 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use model::{Move, Obstacle, PackageId};
+use advisories::Ignores;
+use model::{Finding, FindingKey, Move, Obstacle, PackageId};
 use npm_graph::{NodeId, Project};
-use npm_planner::{Draft, Fix, Missing, Plan, World};
+use npm_planner::{Draft, Fix, Limits, Missing, Plan, World};
 use remediation::Phase;
 
 use crate::Error;
 use crate::toolbox::Toolbox;
 
-/// Releases that the registry lists, and refuses to serve.
-type Withheld = BTreeSet<PackageId>;
-
-/// The plan that `planner` makes, and the moves that it amounts to.
-pub(crate) async fn plan(
-    toolbox: Toolbox<'_>,
-    planner: impl Fn(World<'_>) -> Result<Plan, Missing> + Sync,
-) -> Result<(Plan, Vec<Move>), Error> {
-    let (mut withheld, mut lacking) = (Withheld::new(), BTreeMap::new());
-    loop {
-        let mut plan = ask_without(toolbox, &withheld, &planner).await?;
-        let (whole, more) = draft_without(toolbox, &withheld, &plan.fixes).await?;
-        if more.is_empty() {
-            // The planner was not shown those releases, so it takes them for never published.
-            for (finding, obstacle) in &mut plan.left {
-                *obstacle = lacking.remove(finding).unwrap_or_else(|| obstacle.clone());
-            }
-            return Ok((plan, whole.moves));
-        }
-        for fix in &plan.fixes {
-            let fixes = std::slice::from_ref(fix);
-            let own =
-                ask_without(toolbox, &withheld, |world| npm_planner::draft(world, fixes)).await?;
-            if let Some(release) = arrivals(toolbox.project, &own).find(|it| more.contains(it)) {
-                let obstacle = Obstacle::Unpublished { package: release.name.clone() };
-                lacking.extend(fix.clears().iter().map(|it| (it.clone(), obstacle.clone())));
-            }
-        }
-        withheld.extend(more);
-    }
+/// Puts questions to the planner, within one session's limits.
+pub(crate) struct Served<'a> {
+    toolbox: Toolbox<'a>,
+    limits: Limits,
+    /// Releases that the registry lists, and refuses to serve.
+    withheld: BTreeSet<PackageId>,
 }
 
-/// What the manager should write for `fixes`.
-pub(crate) async fn draft(toolbox: Toolbox<'_>, fixes: &[Fix]) -> Result<Draft, Error> {
-    let mut withheld = Withheld::new();
-    loop {
-        let (draft, more) = draft_without(toolbox, &withheld, fixes).await?;
-        if more.is_empty() {
-            return Ok(draft);
-        }
-        withheld.extend(more);
+impl<'a> Served<'a> {
+    pub(crate) async fn new(toolbox: Toolbox<'a>) -> Result<Self, Error> {
+        Ok(Self { toolbox, limits: toolbox.limits().await?, withheld: BTreeSet::new() })
     }
-}
 
-/// A draft, and the withheld releases that it brings in beyond the `known`.
-async fn draft_without(
-    toolbox: Toolbox<'_>,
-    known: &Withheld,
-    fixes: &[Fix],
-) -> Result<(Draft, Withheld), Error> {
-    let draft = ask_without(toolbox, known, |world| npm_planner::draft(world, fixes)).await?;
-    let new: Vec<_> =
-        arrivals(toolbox.project, &draft).filter(|it| !known.contains(it)).cloned().collect();
-    let withheld = toolbox.registry().await?.withheld(new);
-    Ok((draft, toolbox.session.time(Phase::Fetching, withheld).await?))
+    /// The plan that `planner` makes, and the moves that it amounts to.
+    pub(crate) async fn plan(
+        &mut self,
+        planner: impl Fn(World<'_>, &Limits) -> Result<Plan, Missing> + Sync,
+    ) -> Result<(Plan, Vec<Move>), Error> {
+        let mut lacking = BTreeMap::new();
+        loop {
+            let mut plan = self.ask(&planner).await?;
+            let whole = self.draft_as_known(&plan.fixes).await?;
+            let more = self.withheld_in(&whole).await?;
+            if more.is_empty() {
+                // The planner was not shown those releases, so it takes them for never published.
+                for (finding, obstacle) in &mut plan.left {
+                    *obstacle = lacking.remove(finding).unwrap_or_else(|| obstacle.clone());
+                }
+                return Ok((plan, whole.moves));
+            }
+            for fix in &plan.fixes {
+                let own = self.draft_as_known(std::slice::from_ref(fix)).await?;
+                if let Some(release) =
+                    arrivals(self.toolbox.project, &own).find(|it| more.contains(it))
+                {
+                    let obstacle = Obstacle::Unpublished { package: release.name.clone() };
+                    lacking.extend(fix.clears().iter().map(|it| (it.clone(), obstacle.clone())));
+                }
+            }
+            self.withheld.extend(more);
+        }
+    }
+
+    /// What the manager should write for `fixes`.
+    pub(crate) async fn draft(mut self, fixes: &[Fix]) -> Result<Draft, Error> {
+        loop {
+            let draft = self.draft_as_known(fixes).await?;
+            let more = self.withheld_in(&draft).await?;
+            if more.is_empty() {
+                return Ok(draft);
+            }
+            self.withheld.extend(more);
+        }
+    }
+
+    /// Puts a pure `question`, as if the releases that are known to be withheld were not listed.
+    pub(crate) async fn ask<T>(
+        &self,
+        question: impl Fn(World<'_>, &Limits) -> Result<T, Missing>,
+    ) -> Result<T, Error> {
+        let without = |world: World<'_>| {
+            let mut catalog = world.catalog.clone();
+            for PackageId { name, version } in &self.withheld {
+                if let Some(mut packument) = catalog.of(name).cloned() {
+                    packument.releases.remove(version);
+                    catalog.insert(name.clone(), packument);
+                }
+            }
+            let mut limits = self.limits.clone();
+            limits.ignored = ignored(world, self.toolbox.session.ignores());
+            question(World { catalog: &catalog, ..world }, &limits)
+        };
+        self.toolbox.ask(without).await
+    }
+
+    async fn draft_as_known(&self, fixes: &[Fix]) -> Result<Draft, Error> {
+        self.ask(|world, limits| npm_planner::draft_within(world, fixes, limits)).await
+    }
+
+    /// The withheld releases that `draft` brings in, beyond those that are known.
+    async fn withheld_in(&self, draft: &Draft) -> Result<BTreeSet<PackageId>, Error> {
+        let Self { toolbox, withheld, .. } = self;
+        let new = arrivals(toolbox.project, draft).filter(|it| !withheld.contains(it));
+        let withheld = toolbox.registry().await?.withheld(new.cloned().collect::<Vec<_>>());
+        Ok(toolbox.session.time(Phase::Fetching, withheld).await?)
+    }
 }
 
 fn arrivals<'a>(project: &'a Project, draft: &'a Draft) -> impl Iterator<Item = &'a PackageId> {
@@ -74,20 +106,13 @@ fn arrivals<'a>(project: &'a Project, draft: &'a Draft) -> impl Iterator<Item = 
     })
 }
 
-async fn ask_without<T>(
-    toolbox: Toolbox<'_>,
-    withheld: &Withheld,
-    question: impl Fn(World<'_>) -> Result<T, Missing>,
-) -> Result<T, Error> {
-    let without = |world: World<'_>| {
-        let mut catalog = world.catalog.clone();
-        for PackageId { name, version } in withheld {
-            if let Some(mut packument) = catalog.of(name).cloned() {
-                packument.releases.remove(version);
-                catalog.insert(name.clone(), packument);
-            }
-        }
-        question(World { catalog: &catalog, ..world })
-    };
-    toolbox.ask(without).await
+/// The findings on the releases fetched so far that `ignores` admit.
+fn ignored(world: World<'_>, ignores: &Ignores) -> BTreeSet<FindingKey> {
+    let flawed = world.advisories.iter().filter(|(_, all)| !all.is_empty() && !ignores.is_empty());
+    let releases = flawed.flat_map(|(name, _)| {
+        let versions = world.catalog.of(name).into_iter().flat_map(|it| it.releases.keys());
+        versions.map(|version| PackageId { name: name.clone(), version: version.clone() })
+    });
+    let findings = releases.filter_map(|it| world.advisories.findings(&it)).flatten();
+    findings.filter(|it| ignores.admit(it)).map(|Finding { key, .. }| key).collect()
 }

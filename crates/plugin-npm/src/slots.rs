@@ -41,7 +41,7 @@ pub struct Planning<'a> {
     pub targets: &'a BTreeSet<FindingKey>,
     /// What earlier attempts learned.
     pub ruled_out: &'a RuledOut,
-    /// What the project's own tools rule out.
+    /// What the user, the project and its tools allow and rule out.
     pub limits: &'a Limits,
 }
 

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
-use model::{Ecosystem, Finding, FindingKey, Move, PackageId, Runtime};
+use model::{Ecosystem, Finding, FindingKey, Move, PackageId, PackageName, Runtime};
 use npm_graph::Format;
 use remediation::{
     Check, CheckSettings, Download, Files, ManagerName, Plan, Plugin, Ran, Refusal, RuledOut,
@@ -42,6 +42,14 @@ impl remediation::Fix for Fix {
 
     fn is_breaking(&self) -> bool {
         self.0.is_breaking()
+    }
+
+    fn gains(&self) -> Vec<&FindingKey> {
+        self.0.gains().iter().collect()
+    }
+
+    fn brings(&self) -> Vec<&PackageName> {
+        self.0.brings().iter().collect()
     }
 }
 

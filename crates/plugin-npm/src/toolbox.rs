@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use npm_graph::{Catalog, Project};
-use npm_planner::{Missing, World};
+use npm_graph::{Catalog, Manager, Project};
+use npm_planner::{Limits, Missing, World};
 use npm_tools::{Config, Host, Node, PackageManager, Registry};
 use remediation::{Phase, Session};
 use sandbox::Sandbox;
@@ -24,6 +24,7 @@ pub(crate) fn host(config: &SutConfig) -> Host {
     host.grants.project_hooks = config.policy.allows(Permission::ProjectHooks);
     host.grants.env.clone_from(&config.policy.pass_env);
     host.grants.outside_hosts = config.policy.allowed_hosts.iter().any(|it| !it.is_loopback());
+    host.waives_cooldown = config.policy.min_release_age.is_zero();
     host.time_limit = config.policy.step_time_limit;
     host
 }
@@ -95,6 +96,19 @@ impl<'a> Toolbox<'a> {
             packuments?;
             advisories?;
         }
+    }
+
+    /// What a plan must or may do, but for the ignored findings, which depend on what is fetched.
+    pub(crate) async fn limits(self) -> Result<Limits, Error> {
+        let (policy, mut limits) = (&self.session.config().policy, Limits::default());
+        // Planning needs no manager. If it cannot be had, writing the plan will say why.
+        limits.cooldown = self.manager().await.map(PackageManager::cooldown).unwrap_or_default();
+        limits.forbids_overrides = self.project.manager() == Manager::Npm
+            && self.node().await?.has_npm_without_overrides(self.session.root());
+        limits.steering.clone_from(&policy.steering);
+        limits.allows_tradeoffs = policy.allows(Permission::Tradeoff);
+        limits.keeps_lowest_major = self.session.repairs();
+        Ok(limits)
     }
 
     /// The Node that the checks run on.

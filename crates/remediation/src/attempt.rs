@@ -14,6 +14,7 @@ use crate::excerpt::excerpt;
 use crate::gates::{Gates, Probe, ProbeResult, Ruling, Subject, Tolerance};
 use crate::record::{PastFailures, Work};
 use crate::stored::Failure;
+use crate::suspects::Names;
 use crate::{Error, Fix, Permission, Plugin, Trial, Verdict};
 
 /// A patch that awaits the project's checks.
@@ -37,9 +38,12 @@ impl<P: Plugin> Attempt<'_, P> {
     /// Runs the checks. If one fails, it tries the untouched project and looks for culprits.
     pub async fn carry_out(self) -> Result<Verdict, Error> {
         let failed = self.past.ruled_out().failed;
-        let repeats =
-            (0..self.work.fixes.len()).filter(|&at| failed.contains(&self.work.fixes[at]));
-        let policy = self.context.policy();
+        let (fixes, policy) = (&self.work.fixes, self.context.policy());
+        let those = |is_it: &dyn Fn(&P::Fix) -> bool| {
+            (0..fixes.len()).filter(|&at| is_it(&fixes[at])).collect()
+        };
+        let (repeats, retried) =
+            (those(&|it| failed.contains(it)), those(&|it| self.past.leaves_a_chance(it, policy)));
         let tolerance = match (policy.allows(Permission::FailingBaseline), policy.compare_baseline)
         {
             (true, _) => Tolerance::NoWorse,
@@ -48,7 +52,9 @@ impl<P: Plugin> Attempt<'_, P> {
         };
         let mut gates = Gates {
             groups: self.by_suspicion(),
-            repeats: repeats.collect(),
+            repeats,
+            retried,
+            names: Names::of(fixes),
             tolerance,
             ..Gates::default()
         };
@@ -105,7 +111,8 @@ impl<P: Plugin> Attempt<'_, P> {
     }
 
     /// A fix's failure is remembered for this attempt alone, so that the next can show it to be
-    /// flaky. The baseline, and a pass of a part of the plan, hold until the next approval.
+    /// flaky. The baseline, and a pass of a part of the plan, hold until the next approval. That
+    /// pass also stands for a later plan whose patch has the same bytes.
     async fn recall_or_try(&self, probe: &Probe) -> Result<ProbeResult, Error> {
         let Self { context, run, .. } = *self;
         let (work, trial) = match &probe.subject {
@@ -126,7 +133,8 @@ impl<P: Plugin> Attempt<'_, P> {
         let question = format!("check/{question}{}", if is_again { "/again" } else { "" });
         let for_attempt = format!("{question}/{}", run.head());
         let until_approval = (trial != Trial::Plan).then_some(question);
-        for memo in until_approval.iter().chain([&for_attempt]) {
+        let as_part = (probe.subject == Subject::Plan).then(|| self.memo_of_pass(self.changes));
+        for memo in until_approval.iter().chain([&for_attempt]).chain(&as_part) {
             if let Some(tried) = run.recall(memo)? {
                 return Ok(tried);
             }
@@ -137,7 +145,13 @@ impl<P: Plugin> Attempt<'_, P> {
             Trial::Probe { .. } => context.write(work, trial).await?.map(|it| it.changes),
         };
         let tried = match changes {
-            Ok(changes) => Checker { context, trial }.run(&changes, probe).await?,
+            Ok(changes) => {
+                let tried = Checker { context, trial }.run(&changes, probe).await?;
+                if matches!(trial, Trial::Probe { .. }) && tried.is_whole(probe) {
+                    run.remember(&self.memo_of_pass(&changes), &tried).await?;
+                }
+                tried
+            }
             Err(refusal) => {
                 ProbeResult { failures: vec![refusal.into()], ..ProbeResult::default() }
             }
@@ -145,5 +159,10 @@ impl<P: Plugin> Attempt<'_, P> {
         let lasts = trial == Trial::Baseline || tried.failures.is_empty();
         let memo = until_approval.filter(|_| lasts).unwrap_or(for_attempt);
         Ok(run.remember(&memo, &tried).await?)
+    }
+
+    fn memo_of_pass(&self, changes: &Changes) -> String {
+        let approval = self.approval.map(|it| it.to_string()).unwrap_or_default();
+        format!("passed/{approval}/{}", Digest::of(&changes.to_blob()))
     }
 }

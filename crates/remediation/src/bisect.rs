@@ -1,8 +1,9 @@
 //! Finds which members of a failing set are to blame.
 //!
-//! The search grows a set that is known to pass. It adds a group at a time and halves each group
-//! that fails, so a culprit costs about log n probes. When two members fail only together, the
-//! earlier one is kept and the later one is blamed.
+//! The search grows a set that is known to pass. It adds a group at a time. From a group that
+//! fails it splits off the member that the failure names, so that such a culprit costs one probe.
+//! Otherwise it halves the group, and a culprit costs about log n. When two members fail only
+//! together, the one that was added first is kept and the other is blamed.
 
 use std::collections::BTreeMap;
 
@@ -35,7 +36,9 @@ impl<F: Clone> Bisection<F> {
     }
 
     /// The members to try next, in ascending order, or `None` once every one is judged.
-    pub(crate) fn next_probe(&mut self) -> Option<Vec<usize>> {
+    ///
+    /// `suspects` gives the members that a failure names, likeliest first.
+    pub(crate) fn next_probe(&mut self, suspects: impl Fn(&F) -> Vec<usize>) -> Option<Vec<usize>> {
         loop {
             let probe = self.candidate()?;
             let Some(failure) = self.failures.get(&probe).cloned() else { return Some(probe) };
@@ -47,7 +50,11 @@ impl<F: Clone> Bisection<F> {
                 let rest: Vec<_> = self.waiting.drain(self.whole..).rev().flatten().collect();
                 self.waiting.extend((!rest.is_empty()).then_some(rest));
             } else {
-                let later = group.split_off(group.len() / 2);
+                let place = |suspect| group.iter().position(|&it| it == suspect);
+                let later = match suspects(&failure).into_iter().find_map(place) {
+                    Some(at) => vec![group.remove(at)],
+                    None => group.split_off(group.len() / 2),
+                };
                 self.waiting.extend([later, group]);
             }
         }
@@ -83,9 +90,18 @@ mod tests {
 
     /// Searches `groups`, where a probe fails if it holds all of any set in `bad`.
     fn search(groups: Vec<Vec<usize>>, bad: &[&[usize]]) -> (Vec<usize>, usize) {
+        guided(groups, bad, &[])
+    }
+
+    /// The same, where every failure names the `suspects`.
+    fn guided(
+        groups: Vec<Vec<usize>>,
+        bad: &[&[usize]],
+        suspects: &[usize],
+    ) -> (Vec<usize>, usize) {
         let mut search = Bisection::new(groups, ());
         let mut probes = 0;
-        while let Some(probe) = search.next_probe() {
+        while let Some(probe) = search.next_probe(|()| suspects.to_vec()) {
             probes += 1;
             let fails = bad.iter().any(|set| set.iter().all(|member| probe.contains(member)));
             search.record(if fails { Err(()) } else { Ok(()) });
@@ -104,6 +120,15 @@ mod tests {
             assert_eq!(found, [culprit]);
             assert!(probes <= 7, "{probes} probes to find {culprit}");
         }
+    }
+
+    #[test]
+    fn a_named_culprit_costs_one_probe_and_wrong_names_cost_few() {
+        assert_eq!(guided(sixty_four(), &[&[20]], &[20]), (vec![20], 1));
+        assert_eq!(guided(sixty_four(), &[&[20]], &[7, 20]), (vec![20], 3));
+        let (found, probes) = guided(sixty_four(), &[&[20]], &[7, 50]);
+        assert_eq!(found, [20]);
+        assert!(probes <= 7 + 2, "{probes} probes");
     }
 
     #[test]

@@ -19,6 +19,8 @@ pub struct Check<'a> {
     pub command: Option<&'a str>,
     /// What must confine it. It adds the project's variables, services and allowed hosts.
     pub sandbox: &'a Sandbox,
+    /// Whether the tests may stop at the first that fails, since only the verdict is needed.
+    pub until_failure: bool,
     pub(crate) trial: Trial,
 }
 

@@ -47,8 +47,14 @@ impl<P: Plugin> Checker<'_, P> {
             tried.gates.push(GateOutcome { gate, status, command: None });
             tried.failures.push(failure);
         }
-        let install =
-            Check { gate: Gate::Install, copy, command: None, sandbox, trial: self.trial };
+        let install = Check {
+            gate: Gate::Install,
+            copy,
+            command: None,
+            sandbox,
+            until_failure: probe.until_failure,
+            trial: self.trial,
+        };
         let mut services = Services::new(self, install);
         for gate in CHECKS.into_iter().filter(|gate| *gate <= probe.last) {
             if tried.failures.iter().any(|it| !tried.is_excused(it.gate, &probe.tolerated)) {
@@ -146,6 +152,7 @@ impl<P: Plugin> Checker<'_, P> {
         let Context { session, unlisted_before, .. } = self.context;
         let locked = session.project().packages();
         let mut new: Vec<_> = unlisted.iter().filter(|it| !locked.contains(&it.inside)).collect();
+        new.retain(|it| !session.ignores().admit(&it.sighting.finding));
         if new.is_empty() || self.trial == Trial::Baseline {
             return Ok(None);
         }

@@ -42,6 +42,9 @@ pub enum Error {
     /// A name that is neither a locked package nor a known advisory.
     #[error("`{}` is neither a package of this project nor a known advisory", plain_line(.0))]
     UnknownName(String),
+    /// A package was steered that the project does not have.
+    #[error("the project does not depend on `{0}`")]
+    UnknownPackage(model::PackageName),
     /// No plugin has the package manager of this name.
     #[error("no plugin has a package manager called `{}`", plain_line(.0))]
     UnknownManager(String),
@@ -98,6 +101,9 @@ impl Hint for Error {
             }
             Self::Malformed { .. } => "Correct the file, then run lockmend again.",
             Self::UnknownName(_) => "`lockmend scan` lists the project's findings.",
+            Self::UnknownPackage(_) => {
+                "Check the names after `--allow major=`, `--to` and `--hold`."
+            }
             Self::UnknownManager(_) => "`lockmend fix --help` lists them under `--manager`.",
             Self::Undelivered { run, .. } => &format!(
                 "Take it with `git apply`, or remove the cause and run `lockmend resume {}`.",

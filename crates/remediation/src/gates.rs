@@ -11,6 +11,7 @@ use crate::bisect::Bisection;
 use crate::comparison::{Observation, Regression};
 use crate::record::Unlisted;
 use crate::stored::{Failure, Unchecked};
+use crate::suspects::Names;
 
 /// The gates that run project code, cheapest first.
 pub(crate) const CHECKS: [Gate; 4] = [Gate::Install, Gate::Build, Gate::Typecheck, Gate::Test];
@@ -39,6 +40,8 @@ pub(crate) struct Probe {
     pub(crate) last: Gate,
     /// The gates whose failure does not end it.
     pub(crate) tolerated: Vec<Gate>,
+    /// Whether the tests may stop at the first that fails, since none fails without the fixes.
+    pub(crate) until_failure: bool,
 }
 
 /// The form of the project that is checked.
@@ -109,6 +112,10 @@ pub(crate) struct Gates {
     pub(crate) groups: Vec<Vec<usize>>,
     /// The fixes that failed in an earlier attempt. Their failure needs no second run.
     pub(crate) repeats: Vec<usize>,
+    /// The fixes whose findings get another attempt. That is the second run of a failure that
+    /// names one of them.
+    pub(crate) retried: Vec<usize>,
+    pub(crate) names: Names,
     pub(crate) tolerance: Tolerance,
     pub(crate) seen: BTreeMap<Probe, ProbeResult>,
 }
@@ -129,8 +136,18 @@ impl Gates {
         last: Gate,
         tolerated: &[Gate],
     ) -> Result<&ProbeResult, Probe> {
-        let probe = Probe { subject, last, tolerated: tolerated.to_vec() };
+        self.result_of(Probe { subject, last, tolerated: tolerated.to_vec(), until_failure: false })
+    }
+
+    fn result_of(&self, probe: Probe) -> Result<&ProbeResult, Probe> {
         self.seen.get(&probe).ok_or(probe)
+    }
+
+    /// Whether `failure` must be seen twice in this attempt before `fix` is blamed for it.
+    fn needs_second_run(&self, fix: usize, failure: &Failure) -> bool {
+        let is_retried =
+            self.retried.contains(&fix) && self.names.suspects(&failure.excerpt).contains(&fix);
+        may_be_chance(failure) && !self.repeats.contains(&fix) && !is_retried
     }
 
     fn whole(&self, subject: Subject) -> Result<&ProbeResult, Probe> {
@@ -159,16 +176,17 @@ impl Gates {
         };
         let Some(last) = plan.last_in_doubt() else { return verdict(&[], Ruling::PASSED) };
         let baseline = self.result(Subject::Baseline, last, &CHECKS)?;
-        let excused = &baseline.failures.iter().map(|it| it.gate).collect::<Vec<_>>();
+        let excused = &baseline.failed_gates();
         if let Some((cause, failure)) =
             baseline.download_error.clone().zip(baseline.failures.last().cloned())
         {
             return verdict(&[], Ruling::Undownloadable { failure, cause });
         }
         if let Some(failure) = plan.failure_beyond(excused).cloned() {
-            let (culprits, is_reproduced) = self.culprits(&failure, excused, |_| None)?;
-            let is_repeat = culprits.iter().any(|(fix, _)| self.repeats.contains(fix));
-            if is_first && !is_reproduced && !is_repeat && may_be_chance(&failure) {
+            let (culprits, is_reproduced) = self.culprits(&failure, baseline, |_| None)?;
+            let is_in_doubt = may_be_chance(&failure)
+                && culprits.iter().all(|(fix, _)| self.needs_second_run(*fix, &failure));
+            if is_first && !is_reproduced && is_in_doubt {
                 let mut second = self.judge(Subject::PlanAgain)?;
                 second.flaky.insert(failure.gate);
                 return Ok(second);
@@ -188,7 +206,7 @@ impl Gates {
         let failure_in =
             |tried: &ProbeResult| tried.failure_for(&(&tried.regressions(baseline) & &regressions));
         if let Some(failure) = failure_in(plan) {
-            let (culprits, _) = self.culprits(&failure, excused, failure_in)?;
+            let (culprits, _) = self.culprits(&failure, baseline, failure_in)?;
             let mut excused = excused.clone();
             excused.retain(|gate| regressions.iter().all(|(worse, _)| worse != gate));
             return verdict(&excused, Ruling::Failed { failure, culprits });
@@ -228,22 +246,25 @@ impl Gates {
 
     /// The fixes to blame for `failure`, and whether any part of the plan failed too.
     ///
-    /// A part may lack the fix that cures one of the baseline's failures. So it may fail the
-    /// `excused` checks, unless it has a `regression` in them.
+    /// A part may lack the fix that cures one of the baseline's failures. So it may fail the checks
+    /// that the baseline fails, unless it has a `regression` in them.
     fn culprits(
         &self,
         failure: &Failure,
-        excused: &[Gate],
+        baseline: &ProbeResult,
         regression: impl Fn(&ProbeResult) -> Option<Failure>,
     ) -> Result<(Vec<(usize, Failure)>, bool), Probe> {
+        let (excused, until_failure) = (&baseline.failed_gates(), baseline.has_passed(Gate::Test));
         let failure_of = |subject| {
-            let tried = self.result(subject, failure.gate, excused)?;
+            let (last, tolerated) = (failure.gate, excused.clone());
+            let tried = self.result_of(Probe { subject, last, tolerated, until_failure })?;
             Ok(tried.failure_beyond(excused).cloned().or_else(|| regression(tried)))
         };
+        let suspects = |(_, failure): &(_, Failure)| self.names.suspects(&failure.excerpt);
         let mut passed_again = BTreeSet::new();
         'search: loop {
             let mut bisection = Bisection::new(self.groups.clone(), (None, failure.clone()));
-            while let Some(fixes) = bisection.next_probe() {
+            while let Some(fixes) = bisection.next_probe(suspects) {
                 let failure = failure_of(Subject::Fixes(fixes.clone()))?;
                 let failure = failure.filter(|_| !passed_again.contains(&fixes));
                 bisection.record(failure.map_or(Ok(()), |it| Err((Some(fixes), it))));
@@ -252,8 +273,7 @@ impl Gates {
             // The plan's own failure confirms a lone culprit. Of several, it confirms none.
             for (fix, (part, failure)) in culprits.iter().filter(|_| culprits.len() > 1) {
                 if let Some(part) = part
-                    && may_be_chance(failure)
-                    && !self.repeats.contains(fix)
+                    && self.needs_second_run(*fix, failure)
                     && failure_of(Subject::FixesAgain(part.clone()))?.is_none()
                 {
                     passed_again.insert(part.clone());
@@ -275,6 +295,17 @@ fn may_be_chance(failure: &Failure) -> bool {
 impl ProbeResult {
     pub(crate) fn is_excused(&self, gate: Gate, excused: &[Gate]) -> bool {
         excused.contains(&gate) && self.download_error.is_none()
+    }
+
+    fn failed_gates(&self) -> Vec<Gate> {
+        self.failures.iter().map(|it| it.gate).collect()
+    }
+
+    /// Whether it ran every check to its end, as a run of the whole plan would.
+    pub(crate) fn is_whole(&self, probe: &Probe) -> bool {
+        probe.last == Gate::Test
+            && self.failure_beyond(&probe.tolerated).is_none()
+            && !(probe.until_failure && self.has_failed_test(Gate::Test))
     }
 
     fn failure_beyond(&self, excused: &[Gate]) -> Option<&Failure> {

@@ -33,6 +33,7 @@ mod settings;
 mod stored;
 mod subgraph;
 mod summary;
+mod suspects;
 mod writing;
 
 pub use activity::{Activity, Trial};
@@ -43,7 +44,7 @@ pub use error::{Error, Fault, FaultKind};
 pub use gates::Verdict;
 pub use options::Delivery;
 pub use plugin::{Fix, Plan, Plugin, RuledOut};
-pub use policy::{Permission, Policy};
+pub use policy::{Allowance, Permission, Policy};
 pub use project::{Files, Place, Project};
 pub use registered::Registered;
 pub use remediator::{Cleaned, FixRequest, Fixed, Remediator, Scanned};

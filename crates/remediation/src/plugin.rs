@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
-use model::{Ecosystem, FindingKey, Move, Obstacle, PackageId, Runtime};
+use model::{Ecosystem, FindingKey, Move, Obstacle, Offer, PackageId, PackageName, Runtime};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use worktree::Snapshot;
@@ -150,6 +150,18 @@ pub trait Fix: Clone + PartialEq + Serialize + DeserializeOwned + Send + Sync + 
     fn moves(&self) -> &[Move];
     /// Whether it takes a package out of its compatible line.
     fn is_breaking(&self) -> bool;
+
+    /// The lesser findings that it trades for those that it clears. The rescan admits no others,
+    /// and these only under [`Permission::Tradeoff`](crate::Permission).
+    fn gains(&self) -> Vec<&FindingKey> {
+        Vec::new()
+    }
+
+    /// The packages of which it adds a release, besides those that it moves. A failure that names
+    /// one makes it a suspect.
+    fn brings(&self) -> Vec<&PackageName> {
+        Vec::new()
+    }
 }
 
 /// What to do about each target.
@@ -162,12 +174,15 @@ pub struct Plan<F> {
     pub moves: Vec<Move>,
     /// The targets that they leave, each with what is in its way.
     pub left: Vec<(FindingKey, Obstacle)>,
+    /// What more permissions would clear of those.
+    pub offers: Vec<Offer>,
 }
 
 impl<F: Fix> Plan<F> {
     /// A plan whose moves are those of its fixes.
     pub fn new(fixes: Vec<F>, left: Vec<(FindingKey, Obstacle)>) -> Self {
-        Self { moves: fixes.iter().flat_map(Fix::moves).cloned().collect(), fixes, left }
+        let moves = fixes.iter().flat_map(Fix::moves).cloned().collect();
+        Self { fixes, moves, left, offers: Vec::new() }
     }
 }
 

@@ -1,10 +1,11 @@
-//! What a run may do. Only the user sets this: nothing in a project can change it.
+//! What a run may do. The user sets this. A project can only [steer](crate::settings) its own plan.
 
 use std::collections::BTreeSet;
 use std::num::NonZeroU32;
 use std::str::FromStr;
 use std::time::Duration;
 
+use model::{PackageId, PackageName, Steering};
 use sandbox::Address;
 use serde::{Deserialize, Serialize};
 use vocab::{InvalidValue, ReasonId};
@@ -12,6 +13,9 @@ use workflow::{Approval, ResumeInput};
 
 const HOST: &str = "host";
 const VARIABLE: &str = "variable";
+const MAJOR_OF: &str = "major_of";
+const HOLD: &str = "hold";
+const TO: &str = "to";
 
 /// Something that a run does only when a person allows it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -26,12 +30,14 @@ pub enum Permission {
     Network,
     /// Running the project's hooks, such as a pnpmfile or Yarn plugins, while locking.
     ProjectHooks,
+    /// A release that has lesser flaws than those that it clears, where no clean one will do.
+    Tradeoff,
 }
 
 impl Permission {
     /// Every permission.
     pub const ALL: &[Self] =
-        &[Self::Major, Self::FailingBaseline, Self::Network, Self::ProjectHooks];
+        &[Self::Major, Self::FailingBaseline, Self::Network, Self::ProjectHooks, Self::Tradeoff];
 
     /// The word that follows `--allow`.
     pub fn as_str(self) -> &'static str {
@@ -40,6 +46,7 @@ impl Permission {
             Self::FailingBaseline => "failing-baseline",
             Self::Network => "network",
             Self::ProjectHooks => "project-hooks",
+            Self::Tradeoff => "tradeoff",
         }
     }
 }
@@ -52,6 +59,7 @@ impl From<Permission> for ReasonId {
             Permission::FailingBaseline => "failing_baseline",
             Permission::Network => "network",
             Permission::ProjectHooks => "project_hooks",
+            Permission::Tradeoff => "tradeoff",
         })
     }
 }
@@ -62,9 +70,30 @@ impl FromStr for Permission {
     fn from_str(text: &str) -> Result<Self, InvalidValue> {
         let word = text.replace('_', "-");
         Self::ALL.iter().copied().find(|known| known.as_str() == word).ok_or_else(|| {
-            let rule = "expected major, failing-baseline, network or project-hooks";
+            let rule = "expected major, tradeoff, failing-baseline, network or project-hooks";
             InvalidValue::new("Permission", text, rule)
         })
+    }
+}
+
+/// What follows `--allow`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Allowance {
+    /// A permission for the whole run.
+    Always(Permission),
+    /// `major=PACKAGE`.
+    MajorOf(PackageName),
+}
+
+impl FromStr for Allowance {
+    type Err = InvalidValue;
+
+    fn from_str(text: &str) -> Result<Self, InvalidValue> {
+        match text.strip_prefix("major=") {
+            Some(name) => PackageName::of_any_ecosystem(name).map(Self::MajorOf),
+            None => text.parse().map(Self::Always),
+        }
     }
 }
 
@@ -94,6 +123,9 @@ pub struct Policy {
     /// The addresses that project code can reach without [`Permission::Network`].
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub allowed_hosts: BTreeSet<Address>,
+    /// What has been decided about particular packages.
+    #[serde(default, skip_serializing_if = "Steering::is_empty")]
+    pub steering: Steering,
 }
 
 impl Policy {
@@ -102,10 +134,22 @@ impl Policy {
         self.allow.contains(&permission)
     }
 
-    /// `approval`, granting this policy's permissions, hosts and variables as well.
+    /// Adds what `--allow` was given.
+    pub fn permit(&mut self, allowance: Allowance) {
+        match allowance {
+            Allowance::Always(permission) => self.allow.insert(permission),
+            Allowance::MajorOf(name) => self.steering.majors.insert(name),
+        };
+    }
+
+    /// `approval`, granting this policy's permissions, hosts, variables and steering as well.
     pub fn grant(&self, approval: ResumeInput) -> ResumeInput {
-        let hosts = self.allowed_hosts.iter().map(|host| (HOST, host.to_string()));
-        let named = hosts.chain(self.pass_env.iter().map(|name| (VARIABLE, name.clone())));
+        let Steering { majors, holds, to, .. } = &self.steering;
+        let named = (self.allowed_hosts.iter().map(|host| (HOST, host.to_string())))
+            .chain(self.pass_env.iter().map(|name| (VARIABLE, name.clone())))
+            .chain(majors.iter().map(|name| (MAJOR_OF, name.to_string())))
+            .chain(holds.iter().map(|name| (HOLD, name.to_string())))
+            .chain(to.iter().map(|release| (TO, release.to_string())));
         let approval = self.allow.iter().fold(approval, |input, &it| input.allow(it.into()));
         named.fold(approval, |input, (kind, name)| input.allow_for(ReasonId::literal(kind), name))
     }
@@ -117,6 +161,18 @@ impl Policy {
         self.allow.extend(permissions.flatten());
         self.allowed_hosts.extend(named(HOST).flat_map(|host| host.parse::<Address>()));
         self.pass_env.extend(named(VARIABLE).cloned());
+        let mut later = Steering::default();
+        later.majors.extend(named(MAJOR_OF).flat_map(|it| PackageName::of_any_ecosystem(it)));
+        later.holds.extend(named(HOLD).flat_map(|it| PackageName::of_any_ecosystem(it)));
+        later.to.extend(named(TO).flat_map(|it| PackageId::of_any_ecosystem(it)));
+        self.steering.overlay(&later);
+    }
+
+    /// Whether it says anything about which releases a plan may choose.
+    pub(crate) fn steers(&self) -> bool {
+        self.allows(Permission::Major)
+            || self.allows(Permission::Tradeoff)
+            || !self.steering.is_empty()
     }
 }
 
@@ -132,6 +188,7 @@ impl Default for Policy {
             is_clone: false,
             compare_baseline: false,
             allowed_hosts: BTreeSet::new(),
+            steering: Steering::default(),
         }
     }
 }

@@ -6,7 +6,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use advisories::Provenance;
-use model::{Comparison, FindingKey, Gate, GateOutcome, Move, Obstacle, PackageId, Runtime};
+use model::{
+    Comparison, Finding, FindingKey, Gate, GateOutcome, Move, Obstacle, Offer, PackageId,
+    PackageName, Runtime,
+};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use vocab::Digest;
@@ -67,6 +70,22 @@ pub(crate) struct Planned<F> {
     pub(crate) moves: Vec<Move>,
     /// The targets that it leaves.
     pub(crate) left: Vec<(FindingKey, Obstacle)>,
+    /// What more permissions would clear of those.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) offers: Vec<Offer>,
+    /// The findings that its tradeoffs would bring in.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) gains: Vec<Finding>,
+    /// The releases that the user chose, and that the project lacks.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) chosen: Vec<PackageId>,
+}
+
+impl<F> Planned<F> {
+    pub(crate) fn of(work: Work<F>) -> Self {
+        let (moves, left, offers, gains, chosen) = Default::default();
+        Self { work, moves, left, offers, gains, chosen }
+    }
 }
 
 /// A change to the project, before it has been written.
@@ -128,6 +147,12 @@ pub(crate) struct Patch {
     pub(crate) fixed: Vec<Sighting>,
     /// Each finding that stays, with where it now stands.
     pub(crate) remaining: Vec<(FindingKey, Sighting)>,
+    /// The findings that it brings in, by a tradeoff or since the project ignores them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) gained: Vec<Finding>,
+    /// The packages that it overrides below a package that the project publishes.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) local_overrides: BTreeSet<PackageName>,
     pub(crate) gates: Vec<GateOutcome>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) comparisons: Vec<Comparison>,
@@ -159,7 +184,7 @@ impl<F: Clone> Record<F> {
         let Some(mut record) = history.iter().rev().find_map(Entry::task).cloned() else {
             return Self {
                 scope: Scope::default(),
-                plan: Planned { work: Work::none(), moves: Vec::new(), left: Vec::new() },
+                plan: Planned::of(Work::none()),
                 past: PastFailures {
                     setbacks: Vec::new(),
                     failures: Vec::new(),
@@ -233,6 +258,13 @@ impl<F: Fix> PastFailures<F> {
     /// Whether an earlier attempt blamed a fix for any of the findings that `fix` clears.
     pub(crate) fn casts_doubt_on(&self, fix: &F) -> bool {
         fix.clears().iter().flat_map(|key| self.setbacks_of(key)).any(|it| !it.is_refusal())
+    }
+
+    /// Whether every finding that `fix` clears would get another attempt, if it were blamed now.
+    pub(crate) fn leaves_a_chance(&self, fix: &F, policy: &Policy) -> bool {
+        let failures = |key| self.setbacks_of(key).filter(|it| !it.is_refusal()).count();
+        let most = fix.clears().iter().map(failures).max();
+        most.is_some_and(|failures| failures + 1 < policy.attempts.get() as usize)
     }
 
     fn setbacks_of(&self, finding: &FindingKey) -> impl Iterator<Item = &Setback<F>> {

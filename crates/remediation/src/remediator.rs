@@ -145,7 +145,7 @@ impl Remediator {
             return Ok(Fixed::Run(Box::new(run)));
         }
         let scanned = self.scan_for(request.clone(), false).await?.with_every_name()?;
-        self.start(scanned).await
+        self.start(scanned.with_every_package_of(&self.config.policy.steering)?).await
     }
 
     /// Like [`fix`](Self::fix), for a project that has just been [scanned](Self::narrow).
@@ -176,7 +176,7 @@ impl Remediator {
             Some((job, id)) => new.case(job).id(*id),
             None => new.case(self.case_of(&root, &request)?),
         };
-        let run = self.drive_from(self.engine.create(new).await?, Some(lookup)).await?;
+        let run = Box::pin(self.drive_from(self.engine.create(new).await?, Some(lookup))).await?;
         Ok(Fixed::Run(Box::new(self.conclude(&run, false).await?)))
     }
 
@@ -229,7 +229,7 @@ impl Remediator {
 
     /// Drives `run` until it is at rest. It is not [delivered](Self::conclude) yet.
     pub async fn drive(&self, run: Run) -> Result<Run, Error> {
-        self.drive_from(run, None).await
+        Box::pin(self.drive_from(run, None)).await
     }
 
     async fn drive_from(&self, run: Run, first_scan: Option<Lookup>) -> Result<Run, Error> {
@@ -262,6 +262,7 @@ impl Remediator {
         })?;
         let sandbox = if config.policy.sandbox { Sandbox::detect()? } else { Sandbox::off() };
         let settings = options.settings.parse(plugin.ecosystem, date)?;
+        settings.steer(&mut config.policy);
         let (mut surroundings, mut depth) = (None, 0);
         if let Some((blob, folder)) = options.surroundings.zip(snapshot.folder_in_repository()) {
             depth = folder.iter().count();
@@ -270,7 +271,18 @@ impl Remediator {
             surroundings = Some(stored.unfiltered(top, dotenv::is_dotenv)?);
         }
         let watcher = self.watcher.clone();
-        let site = SessionInputs { config, root, depth, sandbox, watcher, source, known };
+        let (ignores, repairs) = (settings.ignores.clone(), options.repair.is_some());
+        let site = SessionInputs {
+            config,
+            root,
+            depth,
+            sandbox,
+            watcher,
+            source,
+            known,
+            ignores,
+            repairs,
+        };
         let inputs =
             RunInputs { manager: options.manager, snapshot, surroundings, settings, first_scan };
         plugin.operations.drive(site, inputs, run).await
@@ -388,7 +400,10 @@ impl Remediator {
             .scan_files(plugin, Files::in_snapshot(root, &patched), request.clone())
             .await?
             .scan;
-        let found: BTreeSet<_> = today.findings.into_iter().map(|it| it.finding.key).collect();
+        let mut found: BTreeSet<_> = today.findings.into_iter().map(|it| it.finding.key).collect();
+        for gain in stored.record.results.passed.iter().flat_map(|patch| &patch.gained) {
+            found.remove(&gain.key);
+        }
         let known = stored
             .summary(&run)?
             .run

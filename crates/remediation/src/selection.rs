@@ -1,10 +1,11 @@
 //! Which findings a command is about.
 
-use advisories::{Advisories, Ignores};
+use advisories::Advisories;
 use model::{AdvisoryId, Finding, Severity};
 use report::Ignored;
 use serde::{Deserialize, Serialize};
 
+use crate::settings::ProjectSettings;
 use crate::stored::Sighting;
 use crate::{Error, Project};
 
@@ -40,18 +41,13 @@ pub(crate) struct Selected {
 }
 
 impl Selection {
-    pub(crate) fn select(&self, sightings: Vec<Sighting>, ignores: &Ignores) -> Selected {
+    pub(crate) fn select(&self, sightings: Vec<Sighting>, settings: &ProjectSettings) -> Selected {
         let mut selected = Selected::default();
         for sighting in sightings {
-            let finding = &sighting.finding;
-            // Asking for an advisory by its id outranks the project's wish to ignore it.
-            let is_asked_for = self.only.iter().any(|name| names_advisory(name, finding));
-            let ignore = ignores.ignoring(finding, sighting.dev).filter(|_| !is_asked_for);
             if !self.admits(&sighting) {
                 selected.filtered += 1;
-            } else if let Some(ignore) = ignore {
-                let reason = ignore.reason.clone();
-                selected.ignored.push(Ignored { finding: sighting.finding, reason });
+            } else if let Some(ignored) = self.ignored(&sighting, settings) {
+                selected.ignored.push(ignored);
             } else {
                 selected.findings.push(sighting);
             }
@@ -59,15 +55,32 @@ impl Selection {
         selected
     }
 
-    fn admits(&self, Sighting { finding, dev, .. }: &Sighting) -> bool {
+    fn admits(&self, sighting: &Sighting) -> bool {
+        let finding = &sighting.finding;
         let is_named = |name: &String| {
             names_advisory(name, finding) || names_package(name, &finding.key.package)
         };
-        let is_minor = finding.severity != Severity::Unknown
-            && self.min_severity.is_some_and(|least| finding.severity < least);
-        // Malware runs on a developer's machine too.
-        let is_omitted = self.omit_dev && *dev && !finding.malware;
-        (self.only.is_empty() || self.only.iter().any(is_named)) && !is_minor && !is_omitted
+        (self.only.is_empty() || self.only.iter().any(is_named))
+            && !is_below(self.min_severity, finding)
+            && !(self.omit_dev && is_omissible(sighting))
+    }
+
+    /// The finding with the project's reason, if the project sets it aside.
+    fn ignored(&self, sighting: &Sighting, settings: &ProjectSettings) -> Option<Ignored> {
+        let finding = &sighting.finding;
+        let reason = match settings.ignores.ignoring(finding, sighting.dev) {
+            // Asking for an advisory by its id outranks the project's wish to ignore it.
+            _ if self.only.iter().any(|name| names_advisory(name, finding)) => return None,
+            Some(ignore) => ignore.reason.clone(),
+            None if self.min_severity.is_none() && is_below(settings.min_severity, finding) => {
+                Some("lockmend.toml sets a higher min-severity".to_owned())
+            }
+            None if settings.omits_dev && is_omissible(sighting) => {
+                Some("lockmend.toml omits development dependencies".to_owned())
+            }
+            None => return None,
+        };
+        Some(Ignored { finding: finding.clone(), reason })
     }
 
     /// The names that are neither a locked package nor a known advisory.
@@ -91,6 +104,15 @@ impl Selection {
         }
         Ok(unknown)
     }
+}
+
+fn is_below(least: Option<Severity>, finding: &Finding) -> bool {
+    finding.severity != Severity::Unknown && least.is_some_and(|least| finding.severity < least)
+}
+
+/// Malware runs on a developer's machine too.
+fn is_omissible(sighting: &Sighting) -> bool {
+    sighting.dev && !sighting.finding.malware
 }
 
 pub(crate) fn names_advisory(name: &str, finding: &Finding) -> bool {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
-use advisories::{Advisories, Lookup};
+use advisories::{Advisories, Ignores, Lookup};
 use jiff::Timestamp;
 use model::{AdvisorySet, PackageName};
 use sandbox::Sandbox;
@@ -24,6 +24,8 @@ pub(crate) struct SessionInputs {
     pub(crate) source: Advisories,
     /// The advisories looked up so far, which are never looked up again.
     pub(crate) known: AdvisorySet,
+    pub(crate) ignores: Ignores,
+    pub(crate) repairs: bool,
 }
 
 /// One project, with the user's settings, its advisories and the plugin's own tools.
@@ -36,13 +38,25 @@ pub struct Session<P: Plugin> {
     watcher: Option<Watcher>,
     pub(crate) source: Advisories,
     known: Mutex<Arc<AdvisorySet>>,
+    ignores: Ignores,
+    repairs: bool,
     spent: Mutex<BTreeMap<Phase, Duration>>,
     tools: OnceLock<P::Tools>,
 }
 
 impl<P: Plugin> Session<P> {
     pub(crate) fn new(site: SessionInputs, project: P::Project) -> Self {
-        let SessionInputs { config, root, depth, sandbox, watcher, source, known } = site;
+        let SessionInputs {
+            config,
+            root,
+            depth,
+            sandbox,
+            watcher,
+            source,
+            known,
+            ignores,
+            repairs,
+        } = site;
         let (known, spent) = (Mutex::new(Arc::new(known)), Mutex::default());
         Self {
             project,
@@ -53,6 +67,8 @@ impl<P: Plugin> Session<P> {
             watcher,
             source,
             known,
+            ignores,
+            repairs,
             spent,
             tools: OnceLock::new(),
         }
@@ -63,7 +79,7 @@ impl<P: Plugin> Session<P> {
         &self.project
     }
 
-    /// The user's settings. Its policy has the permissions that approvals have added.
+    /// The user's settings. Its policy has what approvals and the project have added.
     pub fn config(&self) -> &Config {
         &self.config
     }
@@ -100,6 +116,16 @@ impl<P: Plugin> Session<P> {
     /// The advisories looked up so far. They cover every package of the untouched project.
     pub fn advisories(&self) -> Arc<AdvisorySet> {
         Arc::clone(&lock(&self.known))
+    }
+
+    /// What the project ignores. A fix may bring in a finding that these [admit](Ignores::admit).
+    pub fn ignores(&self) -> &Ignores {
+        &self.ignores
+    }
+
+    /// Whether a model or a cassette edits call sites after a breaking upgrade.
+    pub fn repairs(&self) -> bool {
+        self.repairs
     }
 
     /// Adds the advisories of `names`, which the run then keeps.

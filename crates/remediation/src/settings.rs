@@ -2,17 +2,17 @@
 //!
 //! Anyone who can commit to a project writes these, so nothing here can loosen the sandbox.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read as _;
 use std::path::Path;
 
 use advisories::{Ignore, Ignores};
 use jiff::Timestamp;
 use jiff::tz::Offset;
-use model::{Ecosystem, Gate};
+use model::{Ecosystem, Gate, PackageId, PackageName, Severity, Steering};
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
+use crate::{Allowance, Error, Permission, Policy};
 
 const LOCKMEND_TOML: &str = "lockmend.toml";
 const OSV_SCANNER_TOML: &str = "osv-scanner.toml";
@@ -28,13 +28,80 @@ pub(crate) struct SettingsFiles {
 pub(crate) struct ProjectSettings {
     pub(crate) checks: CheckSettings,
     pub(crate) ignores: Ignores,
+    pub(crate) min_severity: Option<Severity>,
+    pub(crate) omits_dev: bool,
+    allow: Vec<PlanAllowance>,
+    steering: Steering,
+}
+
+impl ProjectSettings {
+    /// Puts the project's choices into `policy`, whose own outrank them.
+    pub(crate) fn steer(&self, policy: &mut Policy) {
+        let later = std::mem::replace(&mut policy.steering, self.steering.clone());
+        for PlanAllowance(allowance) in &self.allow {
+            policy.permit(allowance.clone());
+        }
+        policy.steering.overlay(&later);
+    }
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 struct LockmendToml {
+    allow: Vec<PlanAllowance>,
+    hold: BTreeSet<PackageName>,
+    to: BTreeSet<PackageId>,
+    min_severity: Option<Level>,
+    omit: Vec<Omit>,
     checks: CheckSettings,
     ignore: Vec<Ignore>,
+}
+
+/// An allowance that changes only which releases are chosen.
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct PlanAllowance(Allowance);
+
+impl TryFrom<String> for PlanAllowance {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        match text.parse() {
+            Ok(
+                it @ (Allowance::MajorOf(_)
+                | Allowance::Always(Permission::Major | Permission::Tradeoff)),
+            ) => Ok(Self(it)),
+            Ok(_) => Err("only the person who runs lockmend can allow that, with `--allow`"),
+            Err(_) => Err("expected major, major=PACKAGE or tradeoff"),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Level {
+    Low,
+    #[serde(alias = "medium")]
+    Moderate,
+    High,
+    Critical,
+}
+
+impl From<Level> for Severity {
+    fn from(level: Level) -> Self {
+        match level {
+            Level::Low => Self::Low,
+            Level::Moderate => Self::Moderate,
+            Level::High => Self::High,
+            Level::Critical => Self::Critical,
+        }
+    }
+}
+
+#[derive(PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Omit {
+    Dev,
 }
 
 /// The `[checks]` table. Each command is for `sh`, and an empty one means none.
@@ -156,11 +223,13 @@ impl SettingsFiles {
         ecosystem: Ecosystem,
         date: Timestamp,
     ) -> Result<ProjectSettings, Error> {
-        let LockmendToml { checks, ignore } = toml::from_str(&self.lockmend).map_err(|error| {
-            let start = error.span().map_or(0, |span| span.start);
-            let line = self.lockmend.bytes().take(start).filter(|&byte| byte == b'\n').count() + 1;
-            Error::malformed(LOCKMEND_TOML, format_args!("line {line}: {}", error.message()))
-        })?;
+        let LockmendToml { allow, hold, to, min_severity, omit, checks, ignore } =
+            toml::from_str(&self.lockmend).map_err(|error| {
+                let start = error.span().map_or(0, |span| span.start);
+                let line =
+                    self.lockmend.bytes().take(start).filter(|&byte| byte == b'\n').count() + 1;
+                Error::malformed(LOCKMEND_TOML, format_args!("line {line}: {}", error.message()))
+            })?;
 
         let mut ignores =
             Ignores::new(Offset::UTC.to_datetime(date).date()).in_ecosystem(ecosystem);
@@ -168,7 +237,13 @@ impl SettingsFiles {
         for ignore in ignore {
             ignores.add(ignore).map_err(|error| Error::malformed(LOCKMEND_TOML, error))?;
         }
-        Ok(ProjectSettings { checks, ignores })
+        let mut steering = Steering::default();
+        (steering.holds, steering.to) = (hold, to);
+        if let Some(problem) = steering.contradiction() {
+            return Err(Error::malformed(LOCKMEND_TOML, problem));
+        }
+        let (min_severity, omits_dev) = (min_severity.map(Into::into), omit.contains(&Omit::Dev));
+        Ok(ProjectSettings { checks, ignores, min_severity, omits_dev, allow, steering })
     }
 }
 

@@ -13,11 +13,13 @@ use crate::options::Options;
 use crate::record::{Halt, PastFailures, Patch, Planned, Record, Scope};
 use crate::session::lock;
 use crate::stored::Failure;
-use crate::{Attempt, Error, FaultKind, Phase, Plugin, Refusal, Verdict};
+use crate::{Attempt, Error, FaultKind, Phase, Plugin, Policy, Refusal, Verdict};
 
 /// What a node found.
 enum Signal<F> {
     Planned(Planned<F>),
+    /// The approval of a dry run has changed what the plan may choose.
+    Outdated,
     /// These fixes, by their place in the plan, could not be written.
     Refused(Vec<(usize, Refusal)>),
     Written {
@@ -85,6 +87,11 @@ async fn run_node<P: Plugin>(
                 history.iter().filter_map(Entry::task).any(|it| it.halt == Some(Halt::DryRun));
             if options.dry_run && !was_shown {
                 return Ok(Signal::Halted(Halt::DryRun, None));
+            }
+            let mut granted = Policy::default();
+            history.last().and_then(Entry::approval).into_iter().for_each(|it| granted.add(it));
+            if granted.steers() {
+                return Ok(Signal::Outdated);
             }
             record.results.unprotected = gaps;
             nodes::write::run(context, work).await

@@ -46,6 +46,20 @@ pub(crate) fn summarise<F>(
     if let Some(Halt::BaselineFailing(_)) = record.halt {
         checks.cause = record.past.failures.last().and_then(|failure| failure.cause.clone());
     }
+    let (plan, choices) = (&record.plan, &mut report.choices);
+    if let Some(patch) = &results.passed {
+        choices.gained.clone_from(&patch.gained);
+        choices.local_overrides.clone_from(&patch.local_overrides);
+    }
+    if state == RunState::AwaitingHumanReview {
+        choices.offers.clone_from(&plan.offers);
+        if record.halt == Some(Halt::DryRun) {
+            choices.gained.clone_from(&plan.gains);
+        }
+    }
+    if matches!(state, RunState::AwaitingHumanReview | RunState::Completed) {
+        choices.chosen.clone_from(&plan.chosen);
+    }
     report
 }
 

@@ -2,10 +2,11 @@
 //!
 //! No project code runs here, so nothing but the plugin can add to a patch.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::path::Path;
 
-use model::{FindingKey, Gate, Move, Rescan};
+use model::{Finding, FindingKey, Gate, Move, PackageName, Rescan};
 use worktree::{Changes, RelativePath, Snapshot};
 
 use crate::context::Context;
@@ -14,7 +15,7 @@ use crate::project::{names, sightings};
 use crate::record::Work;
 use crate::repairing::with_edits;
 use crate::stored::{Failure, Sighting};
-use crate::{Activity, Error, Phase, Plugin, Project, Trial};
+use crate::{Activity, Error, Fix, Permission, Phase, Plugin, Project, Trial};
 
 /// A fresh copy of the project, and the change to make in it.
 pub struct Writing<'a, P: Plugin> {
@@ -23,13 +24,16 @@ pub struct Writing<'a, P: Plugin> {
     copy: &'a Path,
 }
 
-/// Files that gain no finding. Only [`Writing::finish`] makes one, so no plugin can skip the rescan.
+/// Files that gain no unplanned finding. Only [`Writing::finish`] makes one, so no plugin can skip
+/// the rescan.
 pub struct Written<T> {
     project: T,
     pub(crate) changes: Changes,
     pub(crate) moves: Vec<Move>,
     pub(crate) fixed: Vec<Sighting>,
     pub(crate) remaining: Vec<(FindingKey, Sighting)>,
+    pub(crate) gained: Vec<Finding>,
+    pub(crate) local_overrides: BTreeSet<PackageName>,
 }
 
 /// Why a change cannot be written, or why what was written cannot be used.
@@ -77,18 +81,24 @@ impl<'a, P: Plugin> Writing<'a, P> {
         };
         session.time(Phase::Fetching, session.look_up(names(&after))).await?;
         let (before, advisories) = (session.project(), &session.advisories());
-        let Rescan { fixed, remaining, gained } = model::rescan(
-            &before.packages(),
-            &after.packages(),
-            after.successors(before),
-            advisories,
-        )
-        .expect("every locked name was looked up");
-        if let Some(FindingKey { package, advisory }) = gained.first().map(|it| &it.key) {
+        let successors = after.successors(before);
+        let holds = &self.context.policy().steering.holds;
+        if let Some((old, new)) = successors.iter().find(|(old, _)| holds.contains(&old.name)) {
+            let version = &new.version;
+            return Ok(Err(Refusal::because(format_args!(
+                "it moved {old}, which is held, to {version}"
+            ))));
+        }
+        let Rescan { fixed, remaining, gained } =
+            model::rescan(&before.packages(), &after.packages(), successors, advisories)
+                .expect("every locked name was looked up");
+        if let Some(Finding { key, .. }) = gained.iter().find(|it| !self.admits(it)) {
+            let FindingKey { package, advisory } = key;
             return Ok(Err(Refusal::because(format_args!("it locked {package} with {advisory}"))));
         }
-        let mut old = sightings(before, advisories);
-        old.retain(|seen| fixed.iter().any(|finding| finding.key == *seen.key()));
+        let (mut old, fixed) = (sightings(before, advisories), fixed.iter().map(|it| &it.key));
+        let fixed: BTreeSet<_> = fixed.collect();
+        old.retain(|seen| fixed.contains(seen.key()));
         let places =
             after.locate(&remaining.iter().map(|(_, it)| &it.key.package).collect::<Vec<_>>());
         let remaining =
@@ -99,7 +109,20 @@ impl<'a, P: Plugin> Writing<'a, P> {
             changes,
             moves,
             fixed: old,
+            gained,
+            local_overrides: BTreeSet::new(),
         }))
+    }
+
+    /// Whether a tradeoff planned this flaw on this package, or the project ignores it. A later fix
+    /// may have carried a planned flaw on to another version.
+    fn admits(&self, gain: &Finding) -> bool {
+        let is_it = |key: &FindingKey| {
+            key.advisory == gain.key.advisory && key.package.name == gain.key.package.name
+        };
+        let is_planned = self.work.fixes.iter().flat_map(Fix::gains).any(is_it);
+        is_planned && !gain.malware && self.context.policy().allows(Permission::Tradeoff)
+            || self.context.session.ignores().admit(gain)
     }
 }
 
@@ -116,6 +139,13 @@ impl<T> Written<T> {
     /// The patch.
     pub fn changes(&self) -> &Changes {
         &self.changes
+    }
+
+    /// Says that it overrides `packages` below one that the project publishes, whose users get no
+    /// override.
+    #[must_use]
+    pub fn with_local_overrides(self, packages: BTreeSet<PackageName>) -> Self {
+        Self { local_overrides: packages, ..self }
     }
 }
 

@@ -1,12 +1,13 @@
 //! For each finding left: the reason, and the next step.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use model::{Obstacle, PackageName};
 use vocab::RunId;
 
 use crate::checks::Cure;
-use crate::{Failure, Outcome, Reason, Remaining, Report, Run, words};
+use crate::{Failure, Outcome, Reason, Remaining, Report, Run, choices, words};
 
 pub(crate) const MALWARE: &str = "This release is malware. Treat every machine that installed it \
     as compromised, and replace the credentials that were on it; an upgrade undoes none of that.";
@@ -41,10 +42,75 @@ impl Reason {
     }
 }
 
+/// All that is said of the findings that are left on one locked copy.
+#[derive(PartialEq)]
+pub(crate) struct Advice {
+    pub(crate) why: String,
+    /// The one step that clears the most.
+    pub(crate) next: String,
+}
+
+/// The findings `left` by locked copy, each copy with its advice and the finding that it is for.
+pub(crate) fn by_copy<'a>(
+    left: impl IntoIterator<Item = &'a Remaining>,
+    run: &Report,
+) -> Vec<(Advice, &'a Remaining, Vec<&'a Remaining>)> {
+    let advise = |(_, all): (_, Vec<&'a Remaining>)| {
+        let by_kind =
+            words::grouped(all.iter().copied(), |it| (run.choices.offer_for(it), it.reason.id()));
+        let (offered, others): (Vec<_>, Vec<_>) =
+            by_kind.into_iter().partition(|((offer, _), _)| offer.is_some());
+        let offered: Vec<_> = offered.into_iter().flat_map(|(_, group)| group).collect();
+        let mut others: Vec<_> = others.into_iter().map(|(_, group)| group).collect();
+        others.sort_by_key(|group| (is_dead_end(&group[0].reason), Reverse(group.len())));
+        // Of several majors, the highest clears the most.
+        let highest = |it: &&&Remaining| match &it.reason {
+            Reason::Blocked(Obstacle::NeedsMajor { to, .. }) => Some(to.clone()),
+            _ => None,
+        };
+        let groups = std::iter::once(&offered).chain(&others);
+        let leads: Vec<_> = groups
+            .filter_map(|it| Some((*it.iter().rev().max_by_key(highest)?, it.len())))
+            .collect();
+        let sentences = leads.iter().map(|&(lead, count)| match leads.len() {
+            1 => sentence(lead, run),
+            _ => format!("For {count} of them: {}", sentence(lead, run)),
+        });
+        let (lead, _) = *leads.first()?;
+        let advice =
+            Advice { why: sentences.collect::<Vec<_>>().join(" "), next: next_step(lead, run) };
+        Some((advice, lead, all))
+    };
+    words::grouped(left, |it| &it.sighting.finding.key.package)
+        .into_iter()
+        .filter_map(advise)
+        .collect()
+}
+
+fn is_dead_end(reason: &Reason) -> bool {
+    matches!(reason, Reason::Blocked(Obstacle::NoFix | Obstacle::WouldAddFinding { .. }))
+}
+
+/// Whether a fix got as far as the package manager.
+pub(crate) fn was_tried(obstacle: &Obstacle) -> bool {
+    matches!(obstacle, Obstacle::BrokeCheck { .. } | Obstacle::Refused { .. })
+}
+
+/// Why `left` is still there, as a stable id for programs.
+pub(crate) fn reason_id(left: &Remaining, run: &Report) -> &'static str {
+    let is_trade = run.choices.offer_for(left).is_some_and(|it| it.majors().is_empty());
+    if is_trade { "would_add_finding" } else { left.reason.id() }
+}
+
 /// Why `left` is still there.
 pub(crate) fn sentence(left: &Remaining, run: &Report) -> String {
     if let Some(cause) = common_cause(&left.reason, run) {
         return format!("No fix can be tried: {cause}");
+    }
+    if let Some(offer) = run.choices.offer_for(left) {
+        let step = choices::describe(offer, &run.outcome.remaining);
+        let has_no_fix = left.reason == Reason::Blocked(Obstacle::NoFix);
+        return if has_no_fix { format!("{} {step}", left.reason.sentence()) } else { step };
     }
     match &left.reason {
         Reason::BaselineFailing(gate) if timed_out(left, run) => format!(
@@ -92,6 +158,7 @@ fn timed_out(left: &Remaining, run: &Run) -> bool {
 
 pub(crate) fn obstacle_id(obstacle: &Obstacle) -> &'static str {
     match obstacle {
+        _ if obstacle.held_at().is_some() => "held",
         Obstacle::NoFix => "no_fix",
         Obstacle::OnlyPrerelease { .. } => "only_prerelease",
         Obstacle::OnlyOlder { .. } => "only_older",
@@ -113,6 +180,9 @@ pub(crate) fn obstacle_id(obstacle: &Obstacle) -> &'static str {
 }
 
 pub(crate) fn obstacle_sentence(obstacle: &Obstacle) -> String {
+    if let Some(release) = obstacle.held_at() {
+        return format!("A hold or a chosen release allows only {release}.");
+    }
     match obstacle {
         Obstacle::NoFix => "No release without the flaw is published.".to_owned(),
         Obstacle::OnlyPrerelease { release } => {
@@ -176,6 +246,9 @@ pub(crate) fn next_step(left: &Remaining, run: &Report) -> String {
     if common_cause(&left.reason, run).is_some() {
         return "Once the project locks and installs as it stands: lockmend fix".to_owned();
     }
+    if let Some(offer) = run.choices.offer_for(left) {
+        return approve_with(run, &choices::allowances(offer).join(","));
+    }
     let lacked_network = failure_behind(left, run).is_some_and(|failure| failure.lacked_network);
     match cure(left, run) {
         Some(Cure { flag: Some(flag), .. })
@@ -203,12 +276,29 @@ pub(crate) fn next_step(left: &Remaining, run: &Report) -> String {
         Reason::ProjectHooks => approve(id, "project-hooks"),
         Reason::Unfinished => format!("lockmend resume {id}"),
         Reason::RunFailed => "lockmend fix".to_owned(),
+        Reason::Blocked(Obstacle::NeedsMajor { .. }) => approve_with(run, "major"),
         Reason::Blocked(obstacle) => past_obstacle(obstacle, name, id),
     }
 }
 
+/// The command that grants `allowances`, and whatever else the run has paused for.
+fn approve_with(run: &Report, allowances: &str) -> String {
+    let paused_for = run.outcome.remaining.iter().find_map(|left| match left.reason {
+        Reason::ProjectHooks => Some("--allow project-hooks".to_owned()),
+        Reason::BaselineFailing(_) => {
+            cure(left, run).and_then(|it| it.flag).or(Some("--allow failing-baseline".to_owned()))
+        }
+        _ => None,
+    });
+    let command = approve(&run.id, &quoted(allowances));
+    paused_for.map_or_else(|| command.clone(), |flag| format!("{command} {flag}"))
+}
+
 fn past_obstacle(obstacle: &Obstacle, name: &PackageName, id: &RunId) -> String {
     match obstacle {
+        _ if obstacle.held_at().is_some() => {
+            "Lift that choice, in the flags or in lockmend.toml, then: lockmend fix".to_owned()
+        }
         Obstacle::NeedsMajor { .. } => approve(id, "major"),
         Obstacle::TooNew { .. } => format!("After that time: lockmend approve {id}"),
         Obstacle::NoFix | Obstacle::WouldAddFinding { .. } => {
@@ -250,13 +340,21 @@ pub(crate) fn approve(id: &RunId, permission: &str) -> String {
     format!("lockmend approve {id} --allow {permission}")
 }
 
-/// The command is made to be pasted, so a name that a shell or the CLI would act on is quoted.
 fn why(name: &PackageName) -> String {
-    let name = name.as_str();
-    if name.starts_with('-') || name.contains(['~', '\'', '!', '(', ')', '*']) {
-        format!("lockmend why -- '{}'", name.replace('\'', r"'\''"))
+    let (name, word) = (name.as_str(), quoted(name.as_str()));
+    match (name.starts_with('-'), word == name) {
+        (false, true) => format!("lockmend why {name}"),
+        (true, true) => format!("lockmend why -- '{name}'"),
+        (_, false) => format!("lockmend why -- {word}"),
+    }
+}
+
+/// Commands are made to be pasted, so a word of package names that a shell would act on is quoted.
+fn quoted(word: &str) -> String {
+    if word.contains(['~', '\'', '!', '(', ')', '*']) {
+        format!("'{}'", word.replace('\'', r"'\''"))
     } else {
-        format!("lockmend why {name}")
+        word.to_owned()
     }
 }
 

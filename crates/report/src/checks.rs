@@ -6,7 +6,7 @@ use model::{Cause, Comparison, Gate, Runtime};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{Run, words};
+use crate::{Choices, Run, words};
 
 /// A run, with all that is known of its checks. It dereferences to the run.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -16,6 +16,8 @@ pub struct Report {
     pub run: Run,
     /// What its checks showed.
     pub checks: Checks,
+    /// What it traded, and what it leaves to a person to choose.
+    pub choices: Choices,
 }
 
 /// How far a run's checks can be trusted, and what they ran with.
@@ -41,7 +43,7 @@ pub struct Checks {
 
 impl From<Run> for Report {
     fn from(run: Run) -> Self {
-        Self { run, checks: Checks::default() }
+        Self { run, checks: Checks::default(), choices: Choices::default() }
     }
 }
 

@@ -7,6 +7,7 @@
 mod advice;
 mod batch;
 mod checks;
+mod choices;
 pub mod json;
 pub mod markdown;
 mod openvex;
@@ -22,6 +23,7 @@ mod words;
 
 pub use batch::{Batch, Ending, Standing};
 pub use checks::{Checks, Report};
+pub use choices::Choices;
 pub use openvex::{openvex, openvex_in};
 pub use projects::{Part, Projects};
 pub use repair::{Repair, Unrepaired};

@@ -2,11 +2,11 @@
 
 mod document;
 
-use model::{Finding, GateStatus, Strategy};
+use model::{Finding, GateStatus, PackageId, Strategy};
 
 use self::document::{Document, code, escaped};
 use crate::words::{self, MoveRow};
-use crate::{Failure, Outcome, Part, Projects, Reason, Report, Run, RunState, advice};
+use crate::{Failure, Part, Projects, Reason, Report, Run, RunState, advice};
 
 /// One line that says what the patch does, for a commit or a pull request.
 pub fn title(run: &Run) -> String {
@@ -95,8 +95,11 @@ fn whole(run: &Report) -> String {
         document.heading(2, if outcome.fixed.is_empty() { "Planned moves" } else { "Moves" });
         document.table(
             ["Package", "From", "To", "Why", "Clears", "Reached through"],
-            rows.iter().map(|row| cells(row, outcome)),
+            rows.iter().map(|row| cells(row, run)),
         );
+    }
+    for warning in run.choices.warnings(outcome) {
+        document.paragraph(&format!("**{}**", escaped(&warning)));
     }
     for sentence in words::passed_over(outcome) {
         document.paragraph(&escaped(&sentence));
@@ -124,9 +127,9 @@ fn whole(run: &Report) -> String {
 }
 
 /// Why a move goes to its release and no other.
-fn why_moved(row: &MoveRow<'_>, outcome: &Outcome) -> String {
+fn why_moved(row: &MoveRow<'_>, run: &Report) -> String {
     let Some(moved) = row.moved else { return "Nothing needs it any more".to_owned() };
-    if let Some((tried, failure)) = outcome.failure_before(moved) {
+    if let Some((tried, failure)) = run.outcome.failure_before(moved) {
         let kind = match moved.strategy {
             Strategy::Relock | Strategy::Bump => "Next choice",
             Strategy::Override => "Override",
@@ -136,7 +139,16 @@ fn why_moved(row: &MoveRow<'_>, outcome: &Outcome) -> String {
         let (tried, gate) = (escaped(&tried.to.to_string()), words::gate(failure.gate));
         return format!("{kind}: {tried} did not pass the {gate} check");
     }
+    let release = PackageId { name: moved.package.clone(), version: moved.to.clone() };
+    let is_chosen = run.choices.chosen.contains(&release);
     let why = match moved.strategy {
+        Strategy::Major if is_chosen => "**Breaking**: the release that was asked for",
+        Strategy::Relock | Strategy::Bump if is_chosen => "The release that was asked for",
+        Strategy::Relock | Strategy::Bump
+            if run.choices.gained.iter().any(|it| it.key.package == release) =>
+        {
+            "Its compatible line has no clean release"
+        }
         _ if row.clears.is_empty() => "Another fix needs it to move",
         Strategy::Relock => {
             "Lowest fixed release that its dependents allow and no rule passes over"
@@ -149,7 +161,7 @@ fn why_moved(row: &MoveRow<'_>, outcome: &Outcome) -> String {
     why.to_owned()
 }
 
-fn cells(row: &MoveRow<'_>, outcome: &Outcome) -> [String; 6] {
+fn cells(row: &MoveRow<'_>, run: &Report) -> [String; 6] {
     let clears: Vec<_> = row.clears.iter().map(|seen| advisory(&seen.finding)).collect();
     let reached = row.clears.first().map(|seen| {
         let dev = if seen.dev { " (dev)" } else { "" };
@@ -159,7 +171,7 @@ fn cells(row: &MoveRow<'_>, outcome: &Outcome) -> [String; 6] {
         code(row.package.name.as_str()),
         escaped(&row.package.version.to_string()),
         row.moved.map_or_else(|| "removed".to_owned(), |moved| escaped(&moved.to.to_string())),
-        why_moved(row, outcome),
+        why_moved(row, run),
         clears.join("<br>"),
         reached.unwrap_or_default(),
     ]
@@ -214,24 +226,25 @@ fn checks(document: &mut Document, run: &Report) {
 
 fn left(document: &mut Document, run: &Report) {
     let left = run.outcome.remaining.iter().filter(|left| left.reason != Reason::Planned);
+    let copies = advice::by_copy(left, run);
     // A cause that stops every fix gets one row for all its packages.
-    let groups = words::grouped(left, |left| {
-        let is_common = advice::common_cause(&left.reason, run).is_some();
-        ((!is_common).then_some(&left.sighting.finding.key.package), &left.reason)
+    let groups = words::grouped(&copies, |(advice, lead, _)| {
+        let is_common = advice::common_cause(&lead.reason, run).is_some();
+        ((!is_common).then_some(&lead.sighting.finding.key.package), advice)
     });
     if groups.is_empty() {
         return;
     }
-    let rows = groups.iter().map(|(_, group)| {
-        let packages = words::grouped(group, |left| &left.sighting.finding.key.package);
-        let packages: Vec<_> = packages.iter().map(|(it, _)| code(&it.to_string())).collect();
-        let advisories: Vec<_> =
-            group.iter().map(|left| advisory(&left.sighting.finding)).collect();
+    let rows = groups.iter().map(|((_, advice), group)| {
+        let packages =
+            group.iter().map(|(_, it, _)| code(&it.sighting.finding.key.package.to_string()));
+        let findings =
+            group.iter().flat_map(|(.., all)| all).map(|it| advisory(&it.sighting.finding));
         [
-            packages.join("<br>"),
-            advisories.join("<br>"),
-            escaped(&advice::sentence(group[0], run)),
-            escaped(&advice::next_step(group[0], run)),
+            packages.collect::<Vec<_>>().join("<br>"),
+            findings.collect::<Vec<_>>().join("<br>"),
+            escaped(&advice.why),
+            escaped(&advice.next),
         ]
     });
     document.heading(2, "Left").table(["Package", "Advisories", "Why", "Next step"], rows);

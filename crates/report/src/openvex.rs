@@ -15,7 +15,17 @@ pub fn openvex(run: &Run) -> Option<String> {
 ///
 /// A run with neither has none, since the format requires a statement.
 pub fn openvex_in(ecosystem: Ecosystem, run: &Run) -> Option<String> {
-    let run = &Report::from(run.clone());
+    Report::from(run.clone()).openvex(ecosystem)
+}
+
+impl Report {
+    /// See [`openvex_in`]. What a tradeoff brought in is `affected` too.
+    pub fn openvex(&self, ecosystem: Ecosystem) -> Option<String> {
+        document(ecosystem, self)
+    }
+}
+
+fn document(ecosystem: Ecosystem, run: &Report) -> Option<String> {
     let product = purl(ecosystem, &run.subject.name);
     let statement = |finding, status| statement(ecosystem, finding, &product, status);
     let fixed = run.outcome.fixed.iter().map(|fixed| statement(&fixed.finding, "fixed"));
@@ -25,7 +35,14 @@ pub fn openvex_in(ecosystem: Ecosystem, run: &Run) -> Option<String> {
             format!("{} {}", advice::sentence(left, run), advice::next_step(left, run)).into();
         statement
     });
-    let statements: Vec<_> = fixed.chain(affected).collect();
+    // A dry run has brought nothing in yet.
+    let gained =
+        run.choices.gained.iter().filter(|_| !run.outcome.files.is_empty()).map(|finding| {
+            let mut statement = statement(finding, "affected");
+            statement["action_statement"] = "A fix brought it in. To clear it: lockmend fix".into();
+            statement
+        });
+    let statements: Vec<_> = fixed.chain(affected).chain(gained).collect();
     if statements.is_empty() {
         return None;
     }

@@ -131,10 +131,23 @@ pub(crate) fn passed_over(outcome: &Outcome) -> Vec<String> {
     sentences.collect()
 }
 
-/// A finding that the project sets aside, with its reason.
-pub(crate) fn ignored(Ignored { finding, reason }: &Ignored) -> String {
-    let reason = reason.as_deref().unwrap_or("no reason is given");
-    format!("Ignored {} in {}: {reason}", finding.key.advisory, finding.key.package)
+/// The findings that the project sets aside, with its reasons. Many with one reason are counted.
+pub(crate) fn ignored(all: &[Ignored]) -> Vec<String> {
+    const SHOWN: usize = 5;
+    let sentences =
+        grouped(all, |it| it.reason.as_deref()).into_iter().flat_map(|(reason, group)| {
+            let each = group
+                .iter()
+                .map(|it| format!("{} in {}", it.finding.key.advisory, it.finding.key.package));
+            let subjects = if group.len() > SHOWN {
+                vec![count(group.len(), "finding")]
+            } else {
+                each.collect()
+            };
+            let reason = reason.unwrap_or("no reason is given");
+            subjects.into_iter().map(move |it| format!("Ignored {it}: {reason}"))
+        });
+    sentences.collect()
 }
 
 /// `Time: 1.2 s locking, 8.0 s installing.`, or nothing if no time was recorded.

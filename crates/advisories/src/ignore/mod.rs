@@ -90,6 +90,16 @@ impl Ignores {
         Ok(())
     }
 
+    /// Whether there are none, expired or not.
+    pub fn is_empty(&self) -> bool {
+        self.rules.is_empty()
+    }
+
+    /// Whether a fix may bring `finding` in, since it would be ignored wherever it stood.
+    pub fn admit(&self, finding: &Finding) -> bool {
+        !finding.malware && self.ignoring(finding, false).is_some()
+    }
+
     /// The ignore that sets `finding` aside. `is_dev` says that only development needs its package.
     pub fn ignoring(&self, finding: &Finding, is_dev: bool) -> Option<&Ignore> {
         self.matching(finding, is_dev).find(|it| it.until.is_none_or(|until| self.today < until))

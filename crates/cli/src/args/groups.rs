@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::{Args, ValueEnum};
-use model::Severity;
-use remediation::{Address, Delivery, ManagerName, Permission, Policy, Selection};
+use model::{PackageId, PackageName, Severity};
+use remediation::{Address, Allowance, Delivery, ManagerName, Policy, Selection};
 
 use super::values;
+use crate::error::Error;
 
 #[derive(Debug, Args)]
 pub(crate) struct ProjectArgs {
@@ -95,11 +96,36 @@ impl DeliveryArgs {
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Rules")]
 pub(crate) struct PolicyArgs {
-    /// Permit what is otherwise refused; may be repeated
-    #[arg(long, value_name = "WHAT", value_delimiter = ',', value_parser = values::permission())]
-    allow: Vec<Permission>,
+    #[command(flatten)]
+    steering: SteeringArgs,
     #[command(flatten)]
     limits: LimitArgs,
+}
+
+#[derive(Debug, Args)]
+pub struct SteeringArgs {
+    /// Permit what is otherwise refused; may be repeated
+    #[arg(long, value_name = "WHAT", value_delimiter = ',', value_parser = values::Allowances)]
+    allow: Vec<Allowance>,
+    /// Move a package to this release and no other; may be repeated
+    #[arg(long, value_name = "PACKAGE@VERSION", value_delimiter = ',', value_parser = PackageId::of_any_ecosystem)]
+    to: Vec<PackageId>,
+    /// Move no copy of this package; may be repeated
+    #[arg(long, value_name = "PACKAGE", value_delimiter = ',', value_parser = PackageName::of_any_ecosystem)]
+    hold: Vec<PackageName>,
+}
+
+impl SteeringArgs {
+    /// `policy`, with these flags added.
+    pub fn added_to(&self, mut policy: Policy) -> Result<Policy, Error> {
+        self.allow.iter().for_each(|it| policy.permit(it.clone()));
+        policy.steering.to.extend(self.to.iter().cloned());
+        policy.steering.holds.extend(self.hold.iter().cloned());
+        match policy.steering.contradiction() {
+            Some(problem) => Err(Error::usage(problem, "Keep one of the two flags.")),
+            None => Ok(policy),
+        }
+    }
 }
 
 #[derive(Debug, Args)]
@@ -149,10 +175,8 @@ enum Switch {
 }
 
 impl PolicyArgs {
-    pub(crate) fn policy(&self) -> Policy {
-        let mut policy = self.limits.policy();
-        policy.allow.extend(&self.allow);
-        policy
+    pub(crate) fn policy(&self) -> Result<Policy, Error> {
+        self.steering.added_to(self.limits.policy())
     }
 }
 

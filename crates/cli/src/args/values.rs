@@ -1,15 +1,41 @@
 //! Parsers for the values of flags.
 
+use std::ffi::OsStr;
+use std::str::FromStr as _;
 use std::time::Duration;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use clap::{Arg, Command};
 use jiff::{Span, SpanRelativeTo};
-use remediation::Permission;
+use remediation::{Allowance, Permission};
 use url::Url;
 
-pub fn permission() -> impl TypedValueParser<Value = Permission> {
-    let words = Permission::ALL.iter().map(|permission| permission.as_str());
-    PossibleValuesParser::new(words).try_map(|word| word.parse::<Permission>())
+/// Parses what follows `--allow`, and lists the choices in help and completions.
+#[derive(Clone)]
+pub(super) struct Allowances;
+
+impl TypedValueParser for Allowances {
+    type Value = Allowance;
+
+    fn parse_ref(
+        &self,
+        command: &Command,
+        arg: Option<&Arg>,
+        value: &OsStr,
+    ) -> Result<Allowance, clap::Error> {
+        if !value.as_encoded_bytes().starts_with(b"major=") {
+            PossibleValuesParser::new(allowances()).parse_ref(command, arg, value)?;
+        }
+        Allowance::from_str.parse_ref(command, arg, value)
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        Some(Box::new(allowances().map(PossibleValue::new)))
+    }
+}
+
+fn allowances() -> impl Iterator<Item = &'static str> {
+    Permission::ALL.iter().map(|it| it.as_str()).chain(["major=PACKAGE"])
 }
 
 /// A bare number is refused, since one tool means days by it and the next minutes.

@@ -24,7 +24,7 @@ pub(super) async fn show(context: &Context<'_>, prefix: &str) -> Result<Exit, Er
     let run = context.remediator.resolve(prefix).await?;
     let summary = context.remediator.show(run).await?;
     if context.format == Format::Openvex {
-        let document = report::openvex_in(context.remediator.ecosystem_of(run).await?, &summary);
+        let document = summary.openvex(context.remediator.ecosystem_of(run).await?);
         let problem = "this run has no findings, and an OpenVEX document needs at least one";
         let remedy = "Use `--format json` or `--format markdown`.";
         context

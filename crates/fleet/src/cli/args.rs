@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use lockmend::shared::values::{address, duration, permission};
-use lockmend::shared::{AnswerArgs, FilterArgs, LimitArgs, ModelArgs, environment};
-use remediation::{Config, Permission};
+use lockmend::shared::values::{address, duration};
+use lockmend::shared::{AnswerArgs, FilterArgs, LimitArgs, ModelArgs, SteeringArgs, environment};
+use remediation::{Config, Policy};
 use url::Url;
 
 use crate::Error;
@@ -50,9 +50,8 @@ pub(super) enum Command {
     Approve {
         #[command(flatten)]
         answer: ReviewArgs,
-        /// Permit what was refused; may be repeated
-        #[arg(long, value_name = "WHAT", value_delimiter = ',', value_parser = permission())]
-        allow: Vec<Permission>,
+        #[command(flatten)]
+        steering: SteeringArgs,
     },
     /// End a paused run
     Reject(ReviewArgs),
@@ -122,9 +121,8 @@ pub(super) struct SubmitArgs {
     pub(super) list: PathBuf,
     #[command(flatten)]
     filter: FilterArgs,
-    /// Permit what is otherwise refused; may be repeated
-    #[arg(long, value_name = "WHAT", value_delimiter = ',', value_parser = permission())]
-    allow: Vec<Permission>,
+    #[command(flatten)]
+    steering: SteeringArgs,
     /// Plan, then pause for review
     #[arg(long)]
     dry_run: bool,
@@ -148,15 +146,17 @@ pub(super) struct SubmitArgs {
 }
 
 impl SubmitArgs {
-    pub(super) fn terms(&self) -> Terms {
+    pub(super) fn terms(&self) -> Result<Terms, Error> {
+        let Policy { allow, steering, .. } = self.steering.added_to(Policy::default())?;
         let branch = |name| BranchTerms { name, is_proposed: self.pr, base: self.base.clone() };
-        Terms {
+        Ok(Terms {
             selection: self.filter.selection(None),
             branch: self.branch.clone().map(branch),
             dry_run: self.dry_run,
-            allow: self.allow.iter().copied().collect(),
+            allow,
+            steering,
             heartbeat_timeout: self.heartbeat_timeout.unwrap_or(HEARTBEAT_TIMEOUT),
-        }
+        })
     }
 }
 

@@ -7,7 +7,7 @@ use std::slice;
 use forge::Origin;
 use futures::{StreamExt as _, TryStreamExt as _, stream};
 use lockmend::shared::{Exit, environment, read_list, who};
-use remediation::{Config, Permission, Registered, Remediator};
+use remediation::{Config, Policy, Registered, Remediator};
 use tempfile::TempDir;
 use tokio::signal::unix::{SignalKind, signal};
 use vocab::redact;
@@ -44,10 +44,13 @@ pub(super) async fn run(
         Command::Status(StatusArgs { run, save, .. }) => {
             client(save.as_deref()).await?.show(run.as_deref().unwrap_or_default()).await
         }
-        Command::Approve { answer, allow } => {
-            client(None).await?.answer(answer, Decision::Approve, allow).await
+        Command::Approve { answer, steering } => {
+            let granted = steering.added_to(Policy::default())?;
+            client(None).await?.answer(answer, Decision::Approve, granted).await
         }
-        Command::Reject(answer) => client(None).await?.answer(answer, Decision::Reject, &[]).await,
+        Command::Reject(answer) => {
+            client(None).await?.answer(answer, Decision::Reject, Policy::default()).await
+        }
         Command::Clean { older_than } => {
             let Client { fleet, remediator, scratch: _kept, .. } = client(None).await?;
             print(&table::cleaned(format, fleet.remove_ended(&remediator, *older_than).await?))?;
@@ -58,7 +61,7 @@ pub(super) async fn run(
 
 /// The campaign's job for each repository in the list, once each.
 fn jobs(args: &SubmitArgs) -> Result<Vec<Job>, Error> {
-    let is_unpushed = args.terms().branch.is_some_and(|branch| !branch.is_proposed);
+    let is_unpushed = args.terms()?.branch.is_some_and(|branch| !branch.is_proposed);
     let mut jobs = BTreeSet::new();
     for listed in read_list(&args.list)? {
         let origin = match listed.origin {
@@ -109,7 +112,7 @@ impl Client {
     }
 
     async fn submit(&self, jobs: &[Job], args: &SubmitArgs) -> Result<Exit, Error> {
-        let terms = args.terms();
+        let terms = args.terms()?;
         let started = each(jobs, async |job| self.fleet.submit(job, &terms).await).await?;
         let started = started.into_iter().filter(|is_new| *is_new).count();
         if !args.wait {
@@ -151,7 +154,7 @@ impl Client {
         &self,
         ReviewArgs { answer: args, wait }: &ReviewArgs,
         decision: Decision,
-        allow: &[Permission],
+        Policy { allow, steering, .. }: Policy,
     ) -> Result<Exit, Error> {
         let run = self.remediator.resolve(&args.run).await?;
         let job = self.remediator.job_of(run).await?.as_deref().and_then(Job::from_id);
@@ -169,7 +172,8 @@ impl Client {
             decision,
             who: redact(&who()).into_owned(),
             why: redact(&args.note).into_owned(),
-            allow: allow.iter().copied().collect(),
+            allow,
+            steering,
         };
         self.fleet.answer(&job, run, answer).await?;
         note(&format!("Sent the answer to the workflow of run {run}."));

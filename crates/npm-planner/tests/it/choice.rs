@@ -49,6 +49,12 @@ cases! {
     not_one_that_is_too_new:
         ". : a@^1; *a@1.0.0 !X; a@1.0.1 fresh; a@1.1.0" => "X: a 1.0.0>1.1.0 relock"
 
+    the_managers_cooldown_counts_where_it_is_longer:
+        "cooldown 9; . : a@^1 exempt@^1; *a@1.0.0 !X; a@1.1.0 days=8; *exempt@1.0.0 !Y; exempt@1.1.0 days=2
+         exempt@1.2.0 days=8"
+        => "Y: exempt 1.0.0>1.2.0 relock
+            left X on a@1.0.0: TooNew { release: a@1.1.0, until: 2026-01-11T00:00:00Z }"
+
     not_one_that_was_soon_replaced:
         ". : a@^1; *a@1.0.0 !X; a@1.1.0 days=50; a@1.1.1 days=49; a@1.1.2 days=20"
         => "X: a 1.0.0>1.1.1 relock"

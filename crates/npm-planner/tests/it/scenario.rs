@@ -10,6 +10,7 @@
 //! | `override a>b ^1` | An override that the project has |
 //! | `allow major`, `allow major=a`, `allow tradeoff` | Permissions |
 //! | `hold a`, `to a@1.0.0` | Steering |
+//! | `cooldown 9` | The manager's own, in days, for all but the package `exempt` |
 //! | `only X`, `ignore X` | The one advisory to target, and one that the project ignores |
 //!
 //! Before the colon come flaws (`!X`; `!MAL` is malware, and `!CRIT`, `!LOW` and `!UNRATED` begin
@@ -24,8 +25,8 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 use model::{Advisory, AdvisorySet, Affected, FindingKey, PackageId, PackageName, Severity};
 use npm_graph::{
-    Catalog, Edge, EdgeKind, Format, Graph, Node, NodeId, Override, Packument, Project, Release,
-    Requirement, Spec, Workspace,
+    Catalog, Cooldown, Edge, EdgeKind, Format, Graph, Node, NodeId, Override, Packument, Project,
+    Release, Requirement, Spec, Workspace,
 };
 use npm_planner::{Limits, Missing, Policy, World};
 
@@ -70,6 +71,9 @@ impl Scenario {
         limits.steering.majors.extend(majors.map(|it| it.parse().unwrap()));
         limits.steering.holds.extend(words("hold").map(|it| it.parse().unwrap()));
         limits.steering.to.extend(words("to").map(|it| it.parse().unwrap()));
+        if let Some(days) = words("cooldown").next() {
+            limits.cooldown = Cooldown::of(DAY * days.parse().unwrap()).exempting("exempt", None);
+        }
         let published = statements.iter().filter_map(Statement::package);
         let findings = published.flat_map(|it| advisories.findings(&it).unwrap()).map(|it| it.key);
         limits

@@ -55,7 +55,11 @@ fn observe(gate: Gate, fails: &[Fails]) -> (Observation, GateStatus) {
 
 /// The ruling on a plan of four fixes, and the number of probes that it took.
 fn judge(tolerance: Tolerance, project: Project) -> (String, usize) {
-    let mut gates = Gates { groups: vec![vec![0, 1, 2, 3]], tolerance, ..Gates::default() };
+    judge_with(Gates { tolerance, ..Gates::default() }, project)
+}
+
+fn judge_with(gates: Gates, project: Project) -> (String, usize) {
+    let mut gates = Gates { groups: vec![vec![0, 1, 2, 3]], ..gates };
     loop {
         let probes = gates.seen.len();
         let probe = match gates.next().map(|verdict| verdict.ruling) {
@@ -84,7 +88,8 @@ fn judge(tolerance: Tolerance, project: Project) -> (String, usize) {
             tried.observed.insert(gate, seen);
             tried.gates.push(GateOutcome { gate, status, command: Some("run".to_owned()) });
             if status == GateStatus::Failed {
-                tried.failures.push(Failure::new(gate, String::new()));
+                let printed = tried.observed[&gate].failed_commands.values().flatten();
+                tried.failures.push(Failure::new(gate, printed.cloned().collect()));
                 if !tried.is_excused(gate, &probe.tolerated) {
                     break;
                 }
@@ -152,5 +157,16 @@ fn a_check_that_fails_on_both_sides_is_compared() {
     ];
     for &(story, tolerance, project, ruling, probes) in table {
         assert_eq!(judge(tolerance, project), (ruling.to_owned(), probes), "{story}");
+    }
+}
+
+#[test]
+fn a_failure_that_names_a_fix_is_confirmed_by_its_next_attempt_if_it_has_one() {
+    let project: Project =
+        |it, _| when(it.contains(&1), Printing(Test, "at node_modules/pad/a.js"));
+    for (retried, probes) in [(vec![1], 3), (vec![], 4)] {
+        let gates =
+            Gates { retried, names: [("pad", 1)].into_iter().collect(), ..Gates::default() };
+        assert_eq!(judge_with(gates, project), ("1 Test".to_owned(), probes));
     }
 }

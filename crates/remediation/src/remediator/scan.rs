@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use advisories::{Advisories, Lookup, Source};
+use model::Steering;
 use report::{Explanation, Scan, Sighting, Subject};
 use sandbox::Sandbox;
 use url::Url;
@@ -13,7 +14,7 @@ use super::{FixRequest, Remediator};
 use crate::project::{display_name, names, sightings, unchecked};
 use crate::selection::Selected;
 use crate::session::SessionInputs;
-use crate::settings::SettingsFiles;
+use crate::settings::{ProjectSettings, SettingsFiles};
 use crate::stored::reported;
 use crate::{
     Config, Error, FaultKind, Files, ManagerName, Project, Registered, Selection, summary,
@@ -29,6 +30,7 @@ pub struct Scanned {
     pub(super) root: PathBuf,
     pub(super) project: Box<dyn Project>,
     pub(super) lookup: Lookup,
+    settings: Box<ProjectSettings>,
 }
 
 impl Scanned {
@@ -73,14 +75,23 @@ impl Scanned {
         self.unknown.first().cloned().map_or(Ok(self), |name| Err(Error::UnknownName(name)))
     }
 
+    /// Refuses to steer a package that the project lacks, since that is most likely a typing error.
+    pub(super) fn with_every_package_of(self, steering: &Steering) -> Result<Self, Error> {
+        let locked = self.project.packages();
+        let unknown = steering.names().find(|&name| locked.iter().all(|it| it.name != *name));
+        unknown.map_or(Ok(()), |name| Err(Error::UnknownPackage(name.clone())))?;
+        Ok(self)
+    }
+
     /// Nothing runs on a copy for a question, so nothing needs confining.
     fn into_site(
         self,
         remediator: &Remediator,
     ) -> Result<(Registered, SessionInputs, ManagerName), Error> {
-        let Self { plugin, root, project, lookup, .. } = self;
-        let config =
+        let Self { plugin, root, project, lookup, settings, .. } = self;
+        let mut config =
             Config { date: Some(remediator.config.now()), ..Config::clone(&remediator.config) };
+        settings.steer(&mut config.policy);
         let manager = project.manager();
         let source =
             advisories(&plugin, &config, &config.advisory_source(), &root, || Ok(project))?;
@@ -92,6 +103,8 @@ impl Scanned {
             watcher: None,
             source,
             known: lookup.set,
+            ignores: settings.ignores,
+            repairs: false,
         };
         Ok((plugin, site, manager))
     }
@@ -235,8 +248,7 @@ impl Remediator {
         let lookup = advisories.lookup(names(&*project)).await?;
         let sightings = sightings(&*project, &lookup.set);
         let unknown = selection.unknown_names(&*project, &sightings, &advisories).await?;
-        let Selected { findings, ignored, filtered } =
-            selection.select(sightings, &settings.ignores);
+        let Selected { findings, ignored, filtered } = selection.select(sightings, &settings);
         selection.only.retain(|name| !unknown.contains(name));
         let findings: Vec<_> = reported(&findings);
         let entries = findings.iter().flat_map(|it| project.entries(it));
@@ -265,6 +277,7 @@ impl Remediator {
             root: root.to_owned(),
             project,
             lookup,
+            settings: Box::new(settings),
         })
     }
 }

@@ -31,6 +31,7 @@ pub(super) async fn follow<P: Plugin>(
             }
             Some(halt_for_what_is_left(&record))
         }
+        Signal::Outdated => return Ok(Transition::needs_plan(outcome("outdated"), record)),
         Signal::Refused(culprits) => {
             for (at, refusal) in culprits {
                 let fix = record.plan.work.fixes[at].clone();
@@ -167,9 +168,7 @@ fn record_unlisted<P: Plugin>(
     if let Goal::Fix(selection) = goal
         && scope.targets.iter().all(|it| it.key() != key)
     {
-        scope
-            .targets
-            .extend(selection.select(vec![sighting.clone()], &context.settings.ignores).findings);
+        scope.targets.extend(selection.select(vec![sighting.clone()], &context.settings).findings);
     }
     scope.unlisted.retain(|known| known.sighting.key() != key);
     scope.unlisted.push(found);

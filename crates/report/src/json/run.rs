@@ -2,14 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use model::{GateOutcome, Move};
+use model::{GateOutcome, Move, Offer, PackageId, PackageName};
 use schemars::JsonSchema;
 use serde::Serialize;
 use vocab::{ReasonId, RunId};
 
-use super::common::{SCHEMA, WireIgnored, WireProject, WireSighting, path_in, to_text};
+use super::common::{
+    SCHEMA, WireFinding, WireIgnored, WireProject, WireSighting, path_in, to_text,
+};
 use crate::{
-    Checks, Part, Phase, Projects, Receipt, Report, Run, RunState, Scan, Unchecked, advice,
+    Checks, Part, Phase, Projects, Receipt, Report, Run, RunState, Scan, Unchecked, advice, choices,
 };
 
 /// A targeted finding that is left. `reason` is an id, and `detail` says it in words.
@@ -21,6 +23,34 @@ struct WireRemaining<'a> {
     reason: &'static str,
     detail: String,
     next_step: String,
+}
+
+/// A step that needs more permissions, for the findings that are left on one locked copy.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Offer")]
+struct WireOffer<'a> {
+    /// The words to give `--allow`.
+    allow: Vec<String>,
+    clears: Vec<WireFinding<'a>>,
+    gains: Vec<WireFinding<'a>>,
+    moves: &'a [Move],
+    /// Locked versions added, plus those removed.
+    versions_changed: usize,
+}
+
+impl<'a> WireOffer<'a> {
+    fn of(offer: &'a Offer, run: &'a Report) -> Option<Self> {
+        let left =
+            run.outcome.remaining.iter().filter(|it| run.choices.offer_for(it) == Some(offer));
+        let clears: Vec<_> = left.map(|it| (&it.sighting.finding).into()).collect();
+        (!clears.is_empty()).then(|| Self {
+            allow: choices::allowances(offer),
+            clears,
+            gains: offer.gains.iter().map(Into::into).collect(),
+            moves: &offer.moves,
+            versions_changed: offer.versions_changed,
+        })
+    }
 }
 
 /// Moves that failed a gate.
@@ -48,7 +78,19 @@ pub(super) struct WireRun<'a> {
     attempts: u32,
     fixed: Vec<WireSighting<'a>>,
     remaining: Vec<WireRemaining<'a>>,
+    /// Present only if the moves bring in findings, by a tradeoff or since the project ignores them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    gained: Vec<WireFinding<'a>>,
+    /// Present only if more permissions would clear some of `remaining`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    offers: Vec<WireOffer<'a>>,
     moves: Vec<&'a Move>,
+    /// Present only if `--to` names releases that no move leads to.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    not_moved_to: Vec<&'a PackageId>,
+    /// Present only if packages are overridden below a published one, whose users get no override.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    local_overrides: Vec<&'a PackageName>,
     /// Present only if a fix failed a gate, and one of `moves` took its place.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     passed_over: Vec<WirePassedOver<'a>>,
@@ -90,7 +132,7 @@ impl<'a> WireRun<'a> {
         let outcome = &run.outcome;
         let remaining = outcome.remaining.iter().map(|left| WireRemaining {
             sighting: (&left.sighting).into(),
-            reason: left.reason.id(),
+            reason: advice::reason_id(left, run),
             detail: advice::sentence(left, run),
             next_step: advice::next_step(left, run),
         });
@@ -112,7 +154,11 @@ impl<'a> WireRun<'a> {
             attempts: outcome.attempts,
             fixed: outcome.fixed.iter().map(Into::into).collect(),
             remaining: remaining.collect(),
+            gained: run.choices.gained.iter().map(Into::into).collect(),
+            offers: run.choices.offers.iter().filter_map(|it| WireOffer::of(it, run)).collect(),
             moves: outcome.moves.iter().collect(),
+            not_moved_to: run.choices.unmet(outcome),
+            local_overrides: run.choices.local_overrides.iter().collect(),
             passed_over: passed_over.collect(),
             pruned: &outcome.pruned,
             files: outcome.files.clone(),
@@ -177,6 +223,7 @@ pub fn fixes(projects: &Projects) -> String {
         sum.attempts += own.attempts;
         sum.fixed.extend(own.fixed);
         sum.remaining.extend(own.remaining);
+        sum.gained.extend(own.gained);
         sum.moves.extend(own.moves);
         sum.files.extend(own.files.iter().map(|file| path_in(folder, file)));
         sum.not_checked.extend(own.not_checked);

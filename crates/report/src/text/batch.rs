@@ -60,8 +60,8 @@ fn repository(page: &mut Page, it: &Repository) {
     for line in [&fixed, &left, &it.problem].into_iter().flatten() {
         page.say(2, PLAIN, line);
     }
-    for ignored in &it.ignored {
-        page.say(2, PLAIN, &words::ignored(ignored));
+    for sentence in words::ignored(&it.ignored) {
+        page.say(2, PLAIN, &sentence);
     }
     for warning in &it.warnings {
         page.say(2, WARNING, warning);

@@ -3,6 +3,7 @@
 use vocab::RunId;
 
 use super::page::{self, BAD, BOLD, DIM, GOOD, PLAIN, Page, WARNING};
+use crate::advice::Advice;
 use crate::checks::Cure;
 use crate::{Listing, Reason, Receipt, Remaining, Report, Run, RunState, Sighting, advice, words};
 
@@ -26,7 +27,7 @@ pub fn report(run: &Report) -> String {
         page.say(0, BOLD, &format!("Dry run: these moves should fix {findings}."));
         moves(&mut page, run, planned.iter().map(|left| &left.sighting));
         page.gap().next(0, &format!("To check and deliver them: lockmend approve {}", run.id));
-    } else if !outcome.fixed.is_empty() {
+    } else if !outcome.fixed.is_empty() || !outcome.moves.is_empty() {
         page.say(0, GOOD, &format!("Fixed {}.", words::count(outcome.fixed.len(), "finding")));
         moves(&mut page, run, &outcome.fixed);
     }
@@ -40,7 +41,9 @@ pub fn report(run: &Report) -> String {
     {
         page.say(0, PLAIN, &sentence);
     }
-    if let Some(warning) = words::timeouts(&outcome.failures) {
+    for warning in
+        run.choices.warnings(outcome).into_iter().chain(words::timeouts(&outcome.failures))
+    {
         page.say(0, WARNING, &warning);
     }
     if let Some(warning) = words::model_edits(outcome) {
@@ -85,22 +88,24 @@ fn remaining(page: &mut Page, run: &Report, left: &[&Remaining]) {
         return;
     }
     page.gap().say(0, BOLD, &format!("Left: {}.", words::count(left.len(), "finding")));
-    let advised = |left: &&&Remaining| (advice::sentence(left, run), advice::next_step(left, run));
-    for ((why, next), group) in words::grouped(left, advised) {
+    let copies = advice::by_copy(left.iter().copied(), run);
+    for (Advice { why, next }, group) in words::grouped(&copies, |(advice, ..)| advice) {
         page.gap();
-        let findings = group.iter().map(|left| &left.sighting.finding);
-        for (package, findings) in words::grouped(findings, |finding| &finding.key.package) {
-            let tally = words::tally(findings.iter().copied());
-            let line = format!("{} {}: {tally}", package.name, package.version);
+        for (_, lead, all) in &group {
+            let (findings, package) =
+                (all.iter().map(|it| &it.sighting.finding), &lead.sighting.finding.key.package);
+            let line =
+                format!("{} {}: {}", package.name, package.version, words::tally(findings.clone()));
             page.say(2, page::urgency(findings).bold(), &line);
         }
-        page.say(4, PLAIN, &why);
-        if let Some(failure) = advice::failure_behind(group[0], run) {
+        let (_, lead, all) = group[0];
+        page.say(4, PLAIN, why);
+        if let Some(failure) = all.iter().find_map(|it| advice::failure_behind(it, run)) {
             failing_lines(page, &failure.excerpt);
         }
-        page.next(4, &next);
+        page.next(4, next);
         if let Some(Cure { flag: Some(_), advice: Some(advice), settings, .. }) =
-            advice::cure(group[0], run)
+            advice::cure(lead, run)
         {
             page.say(4, PLAIN, &advice);
             for line in settings {
@@ -108,7 +113,7 @@ fn remaining(page: &mut Page, run: &Report, left: &[&Remaining]) {
             }
         }
         let without = advice::approve(&run.id, "failing-baseline");
-        if matches!(group[0].reason, Reason::BaselineFailing(_)) && next != without {
+        if matches!(lead.reason, Reason::BaselineFailing(_)) && *next != without {
             page.next(4, &format!("To deliver if nothing is seen to be worse: {without}"));
         }
     }

@@ -33,8 +33,8 @@ pub fn scan(scan: &Scan) -> String {
 /// What `fix` says of a scan in which it has nothing to target.
 pub fn nothing_to_fix(scan: &Scan) -> String {
     let mut page = Page::default();
-    for ignored in &scan.ignored {
-        page.say(0, WARNING, &words::ignored(ignored));
+    for sentence in words::ignored(&scan.ignored) {
+        page.say(0, WARNING, &sentence);
     }
     conclude(&mut page, scan, "Nothing to fix");
     page.finish()

@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use model::{Finding, FindingKey, PackageId, Version};
-use npm_graph::Manager;
 use npm_planner::{Limits, Missing, World};
 use remediation::{Plan, RuledOut};
 
 use crate::project::path_to;
+use crate::served::Served;
 use crate::subgraph::{Fix, inner_fixes};
 use crate::toolbox::Toolbox;
-use crate::{Error, Planner, Planning, served};
+use crate::{Error, Planner, Planning};
 
 pub(in crate::subgraph) async fn run(
     toolbox: Toolbox<'_>,
@@ -20,16 +20,17 @@ pub(in crate::subgraph) async fn run(
 ) -> Result<Plan<Fix>, Error> {
     let ruled_out =
         &npm_planner::RuledOut { refused: inner_fixes(refused), failed: inner_fixes(failed) };
-    let mut limits = Limits::default();
-    limits.forbids_overrides = toolbox.project.manager() == Manager::Npm
-        && toolbox.node().await?.has_npm_without_overrides(toolbox.session.root());
-    let (chosen, moves) = served::plan(toolbox, |world| {
-        let job = Planning { world, targets, ruled_out, limits: &limits };
+    let mut served = Served::new(toolbox).await?;
+    let choose = |world: World<'_>, limits: &Limits| {
+        let job = Planning { world, targets, ruled_out, limits };
         planner.map_or_else(|| job.carry_out(), |planner| planner.plan(job))
-    })
-    .await?;
+    };
+    let (chosen, moves) = served.plan(choose).await?;
+    // Offers are only advice. Where their data cannot be had, each finding still has its obstacle.
+    let offers = served.ask(|world, limits| npm_planner::offers(world, &chosen, ruled_out, limits));
+    let offers = offers.await.unwrap_or_default();
     let mut plan = Plan::new(chosen.fixes.into_iter().map(Fix).collect(), chosen.left);
-    plan.moves = moves;
+    (plan.moves, plan.offers) = (moves, offers);
     Ok(plan)
 }
 

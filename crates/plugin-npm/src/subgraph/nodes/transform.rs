@@ -7,7 +7,8 @@ use remediation::{Phase, Refusal, Writing, Written};
 use worktree::Snapshot;
 
 use crate::project::NpmProject;
-use crate::served;
+use crate::published::local_overrides;
+use crate::served::Served;
 use crate::subgraph::edges::after_locking;
 use crate::subgraph::{Subgraph, inner_fixes};
 use crate::toolbox::Toolbox;
@@ -18,7 +19,8 @@ pub(in crate::subgraph) async fn run(
     transform: Option<&dyn Transform>,
     job: Writing<'_, Subgraph>,
 ) -> Result<Result<Written<NpmProject>, Refusal>, Error> {
-    let Draft { blueprint, moves } = served::draft(toolbox, &inner_fixes(job.fixes())).await?;
+    let fixes = inner_fixes(job.fixes());
+    let Draft { blueprint, moves } = Served::new(toolbox).await?.draft(&fixes).await?;
     let (manager, registry, before) =
         (toolbox.manager().await?, toolbox.registry().await?, toolbox.project);
     let prune = before.overrides.iter().filter(|it| job.pruned().contains(&it.selector));
@@ -42,6 +44,7 @@ pub(in crate::subgraph) async fn run(
     let snapshot = job.snapshot();
     Ok(match job.finish(paths, moves).await? {
         Ok(written) => {
+            let written = written.with_local_overrides(local_overrides(&blueprint, snapshot));
             violation(toolbox, snapshot, &blueprint, &written).await?.map_or(Ok(written), Err)
         }
         refused => refused,

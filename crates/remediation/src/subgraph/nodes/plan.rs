@@ -1,11 +1,15 @@
 //! `NeedsPlan`: chooses moves for the targets that still have a chance.
 
+use std::collections::BTreeSet;
+
+use model::{AdvisorySet, Finding, FindingKey, Move, PackageId};
+
 use crate::context::Context;
 use crate::options::Goal;
 use crate::project::{names, sightings, unchecked};
 use crate::record::{Halt, Planned, Record, Scope, Work};
 use crate::subgraph::Signal;
-use crate::{Activity, Error, Phase, Plan, Plugin};
+use crate::{Activity, Error, Fix, Phase, Plan, Plugin, Project as _};
 
 /// Selects the run's targets, and halts a run that has none.
 pub(in crate::subgraph) async fn scope<P: Plugin>(
@@ -31,7 +35,7 @@ pub(in crate::subgraph) async fn scope<P: Plugin>(
     {
         return Ok((scope, Some(Halt::UnknownAdvisory)));
     }
-    scope.targets = selection.select(sightings, &settings.ignores).findings;
+    scope.targets = selection.select(sightings, settings).findings;
     let halt = scope.targets.is_empty().then_some(Halt::NotAffected);
     Ok((scope, halt))
 }
@@ -49,11 +53,29 @@ pub(in crate::subgraph) async fn run<P: Plugin>(
             return Ok(Signal::Halted(Halt::NotAffected, None));
         }
         let work = Work { prune, ..Work::none() };
-        return Ok(Signal::Planned(Planned { work, moves: Vec::new(), left: Vec::new() }));
+        return Ok(Signal::Planned(Planned::of(work)));
     }
     let mut targets = record.scope.target_keys();
     targets.retain(|target| !record.is_exhausted(target, context.policy()));
     let plan = plugin.plan(session, &targets, &record.past.ruled_out()).await;
-    let Plan { fixes, moves, left } = plan.map_err(Into::into)?;
-    Ok(Signal::Planned(Planned { work: Work { fixes, ..Work::none() }, moves, left }))
+    let Plan { fixes, moves, left, offers } = plan.map_err(Into::into)?;
+    let gains = planned_gains(&fixes, &moves, &session.advisories());
+    let locked = session.project().packages();
+    let is_wanting =
+        |it: &&PackageId| !locked.contains(it) && locked.iter().any(|old| old.name == it.name);
+    let chosen = context.policy().steering.to.iter().filter(is_wanting).cloned().collect();
+    let work = Work { fixes, ..Work::none() };
+    Ok(Signal::Planned(Planned { work, moves, left, offers, gains, chosen }))
+}
+
+/// The gains of `fixes`, but for those on a release that a later fix moves past.
+fn planned_gains(fixes: &[impl Fix], moves: &[Move], advisories: &AdvisorySet) -> Vec<Finding> {
+    let keys: BTreeSet<_> = fixes.iter().flat_map(Fix::gains).collect();
+    let is_kept = |FindingKey { package, .. }: &&FindingKey| {
+        let own = || moves.iter().filter(|it| it.package == package.name);
+        own().next().is_none() || own().any(|it| it.to == package.version)
+    };
+    let finding =
+        |key: &FindingKey| advisories.findings(&key.package)?.into_iter().find(|it| it.key == *key);
+    keys.into_iter().filter(is_kept).filter_map(finding).collect()
 }

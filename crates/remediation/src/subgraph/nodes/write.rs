@@ -11,6 +11,7 @@ use crate::bisect::Bisection;
 use crate::context::Context;
 use crate::record::{Halt, Patch, Work};
 use crate::subgraph::Signal;
+use crate::suspects::Names;
 use crate::{Error, Fix, Plugin, Refusal, Trial, Written};
 
 pub(in crate::subgraph) async fn run<P: Plugin>(
@@ -32,7 +33,8 @@ pub(in crate::subgraph) async fn run<P: Plugin>(
     }
     let (breaking, compatible) = (0..of).partition(|&at| work.fixes[at].is_breaking());
     let mut bisection = Bisection::new(vec![compatible, breaking], refusal);
-    while let Some(fixes) = bisection.next_probe() {
+    let names = Names::of(&work.fixes);
+    while let Some(fixes) = bisection.next_probe(|refusal| names.suspects(&refusal.detail)) {
         let trial = Trial::Probe { fixes: fixes.len(), of };
         bisection.record(context.write(&work.part(&fixes), trial).await?.map(drop));
     }
@@ -64,6 +66,8 @@ fn signal_for<P: Plugin>(
         pruned: work.prune.clone(),
         fixed: written.fixed,
         remaining: written.remaining,
+        gained: written.gained,
+        local_overrides: written.local_overrides,
         gates: vec![passed(Gate::Rescan), passed(Gate::Lockfile)],
         comparisons: Vec::new(),
         flaky: BTreeSet::new(),
