@@ -18,5 +18,6 @@ mod repository;
 mod review;
 mod screens;
 mod services;
+mod steering;
 mod upkeep;
 mod world;

@@ -206,7 +206,10 @@ impl<'s, 'a> Resolver<'s, 'a> {
         }
         match self.best(&request, None).map_err(ResolveError::into_obstacle) {
             Ok(target) => Ok((target, None)),
-            Err(Some(Obstacle::WouldAddFinding { .. })) if overridden.is_some() && is_unchanged => {
+            Err(Some(Obstacle::WouldAddFinding { package }))
+                if overridden.is_some()
+                    && (is_unchanged || self.is_later_in_line(former, &package)) =>
+            {
                 Ok((former, overridden))
             }
             Err(Some(Obstacle::Unpublished { .. })) if *kind == EdgeKind::Optional => {
@@ -214,6 +217,15 @@ impl<'s, 'a> Resolver<'s, 'a> {
             }
             Err(obstacle) => Err(obstacle.map_or(ResolveError::MissingData, ResolveError::from)),
         }
+    }
+
+    /// Whether `copy` is a later release of the line of `release`, and so can stand in for it.
+    fn is_later_in_line(&self, copy: Option<NodeIndex>, release: &PackageId) -> bool {
+        copy.and_then(|copy| self.graph[copy].package()).is_some_and(|it| {
+            it.name == release.name
+                && it.version > release.version
+                && it.version.is_compatible_with(&release.version)
+        })
     }
 
     /// The target of an existing edge with the same name and spec. Some lockfiles allow only one.

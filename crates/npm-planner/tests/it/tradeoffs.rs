@@ -47,6 +47,12 @@ cases! {
         "allow tradeoff; . : p@^1; *p@1.0.0 : a@1.0.0; p@1.0.1 : a@1.0.1; *a@1.0.0 !CRIT !X; a@1.0.1 !LOW"
         => "CRIT X: a 1.0.0>1.0.1 bump, p 1.0.0>1.0.1 bump gains LOW on a@1.0.1"
 
+    an_override_below_it_is_carried_over:
+        "allow tradeoff; . : a@^1; *a@1.0.0 !CRIT !X : b@1.0.0; a@1.0.1 !LOW : b@1.0.1
+         *b@1.0.0 !Y; b@1.0.1 !Y; b@1.0.2"
+        => "Y: b 1.0.0>1.0.2 override
+            CRIT X: a 1.0.0>1.0.1 relock gains LOW on a@1.0.1; override a@1.0.1>b ^1.0.2"
+
     a_later_line_needs_both_permissions:
         "allow tradeoff; allow major; . : a@^1; *a@1.0.0 !CRIT !X; a@2.0.0 !LOW"
         => "CRIT X: a 1.0.0>2.0.0 major gains LOW on a@2.0.0; range . a@^2.0.0"
