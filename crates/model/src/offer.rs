@@ -11,7 +11,7 @@ use crate::{Finding, FindingKey, Move, PackageName, Strategy};
 #[serde(default)]
 #[non_exhaustive]
 pub struct Offer {
-    /// The findings that it would clear, as the project has them after the plan.
+    /// The findings that it would clear.
     pub clears: BTreeSet<FindingKey>,
     /// The lesser findings that it would bring in.
     pub gains: Vec<Finding>,

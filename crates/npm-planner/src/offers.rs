@@ -8,7 +8,6 @@ use crate::fix::{Plan, Rewrite, RuledOut};
 use crate::lookup::Lookup;
 use crate::plan::{Pass, Planner};
 use crate::search::Level;
-use crate::working_graph::WorkingGraph;
 use crate::{Limits, Missing, World};
 
 /// A backport comes before a major, which clears more but may not be possible today.
@@ -40,36 +39,27 @@ pub fn offers(
         planner.history.note_cleared(key);
     }
     (planner.history.allows_every_major, planner.drops_at_any_cost) = (true, true);
-    let (live, mut offers) = (planner.graph.releases(), Vec::<Offer>::new());
+    let (live, mut offers) = (planner.graph.releases(), Vec::new());
     for package in std::mem::take(&mut planner.worklist) {
         let mut open = planner.open_findings(package);
         open.retain(|key| left.contains(key));
-        let before: Vec<_> = open.iter().map(|key| as_locked(&planner.graph, key)).collect();
         let mark = planner.graph.mark();
         let mut outcomes = STEPS.into_iter().map(|pass| planner.work_on(package, pass));
         let Some(Ok(rewrites)) = outcomes.find_map(Result::transpose) else { continue };
         let graph = &planner.graph;
-        let is_cleared = |(key, _): &(&FindingKey, _)| graph.affected_copies(key).next().is_none();
         let mut offer = Offer::default();
-        offer.clears = open.iter().zip(before).filter(is_cleared).flat_map(|(_, it)| it).collect();
+        offer.clears.extend(open.into_iter().filter(|it| graph.affected_copies(it).next().is_none()));
         offer.gains =
             graph.gains_since(mark).into_iter().filter_map(|it| finding(&lookup, it)).collect();
         offer.moves = moves(&rewrites, &live);
         offer.versions_changed = graph.churn_since(mark);
         planner.graph.roll_back(mark);
-        // Two copies may have become one, and a step that needs no permission is no choice.
-        let is_new = offers.iter().all(|it| it.clears.is_disjoint(&offer.clears));
-        if is_new && !(offer.gains.is_empty() && offer.majors().is_empty()) {
+        // A step that needs no permission is no choice.
+        if !offer.gains.is_empty() || !offer.majors().is_empty() {
             offers.push(offer);
         }
     }
     lookup.finish(offers)
-}
-
-/// The finding on each release that now stands for its own.
-fn as_locked(graph: &WorkingGraph<'_>, key: &FindingKey) -> Vec<FindingKey> {
-    let releases = graph.affected_copies(key).filter_map(|copy| graph[copy].package().cloned());
-    releases.map(|package| FindingKey { package, advisory: key.advisory.clone() }).collect()
 }
 
 fn finding(lookup: &Lookup<'_>, FindingKey { package, advisory }: FindingKey) -> Option<Finding> {

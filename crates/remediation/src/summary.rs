@@ -4,7 +4,7 @@ use std::num::NonZeroU32;
 
 use advisories::{Provenance, Source};
 use jiff::Timestamp;
-use model::{FindingKey, GateStatus, Obstacle};
+use model::{FindingKey, GateStatus, Obstacle, Offer};
 use report::{Outcome, Reason, Remaining, Report, RunState, Subject};
 use vocab::{GateSummary, ReasonId};
 use workflow::{RunView, StateKind};
@@ -52,7 +52,7 @@ pub(crate) fn summarise<F>(
         choices.local_overrides.clone_from(&patch.local_overrides);
     }
     if state == RunState::AwaitingHumanReview {
-        choices.offers.clone_from(&plan.offers);
+        choices.offers = offers(record);
         if record.halt == Some(Halt::DryRun) {
             choices.gained.clone_from(&plan.gains);
         }
@@ -101,6 +101,22 @@ fn outcome<F>(record: &Record<F>, state: RunState) -> Outcome {
         outcome.moves.clone_from(&record.plan.moves);
     }
     outcome
+}
+
+/// The plan's offers, each for its findings as they are locked now.
+fn offers<F>(record: &Record<F>) -> Vec<Offer> {
+    let mut offers: Vec<Offer> = Vec::new();
+    for mut offer in record.plan.offers.iter().cloned() {
+        if let Some(patch) = &record.results.passed {
+            let cleared = patch.remaining.iter().filter(|(key, _)| offer.clears.contains(key));
+            offer.clears = cleared.map(|(_, now)| now.key().clone()).collect();
+        }
+        // Two flawed copies may have become one.
+        if offers.iter().all(|it| it.clears.is_disjoint(&offer.clears)) {
+            offers.push(offer);
+        }
+    }
+    offers
 }
 
 fn reason<F>(record: &Record<F>, finding: &FindingKey, state: RunState) -> Reason {
