@@ -112,7 +112,7 @@ impl Locker<'_> {
             seeds.push(Seeded { lockfile, text: inputs.seed()?, inputs });
         }
         let peers = self.manager.peer_flag(self.before, copy).await?;
-        let invocation = installed.invocation(self.invocation()).args(peers);
+        let invocation = installed.invocation(Invocation::lock()).args(peers);
         let holds = self.complete(copy, diff, &seeds, &invocation).await?;
 
         let mut paths = BTreeSet::new();
@@ -188,16 +188,6 @@ impl Locker<'_> {
         let mut releases = stream::iter(fetches).buffered(MANIFESTS_AT_ONCE).try_collect().await?;
         published::keep_hosts(&mut releases, &self.before.graph, |name| self.registry.url_of(name));
         Ok(releases)
-    }
-
-    fn invocation(self) -> Invocation {
-        match self.before.format {
-            // This copies less and still locks all, except for a member's development dependencies.
-            Format::YarnClassic if self.before.workspaces.len() == 1 => {
-                Invocation::lock().args(["--production"])
-            }
-            _ => Invocation::lock(),
-        }
     }
 }
 

@@ -44,7 +44,6 @@ impl Dialect {
         match self.family {
             Npm => &["install", "--package-lock-only"],
             Pnpm => &["install", "--lockfile-only", "--no-frozen-lockfile"],
-            // It cannot lock without installing.
             YarnClassic => &["install"],
             Berry if self.version < (3, 0) => &["install", "--skip-builds"],
             Berry => &["install", "--mode=update-lockfile"],

@@ -21,8 +21,6 @@ pub(super) enum Verb {
 
 impl Invocation {
     /// The command that brings the lockfile in step with the manifests, and keeps its format.
-    ///
-    /// Yarn 1 has none that does not also install.
     pub fn lock() -> Self {
         Self::of(Verb::Lock)
     }

@@ -134,6 +134,13 @@ impl PackageManager {
                 switches.arg(format!("--lockfile-version={version}"));
                 switches.arg(format!("--omit-lockfile-registry-resolved={omits_addresses}"));
             }
+            Format::YarnClassic if invocation.verb == Verb::Lock => {
+                let script = session.path("unlinked.js");
+                fs_err::write(&script, include_str!("yarn_unlinked.js"))?;
+                switches.env("NODE_OPTIONS", format!("--require \"{}\"", script.display()));
+                // Yarn's note that all is installed must not stay in the copy.
+                switches.arg(format!("--modules-folder={}", session.path("modules").display()));
+            }
             Format::Bun(_) => {
                 let install = toml::Value::from(self.config.settings.bun.clone());
                 let file = session.path("bunfig.toml");

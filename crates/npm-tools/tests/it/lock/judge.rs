@@ -11,6 +11,7 @@ use npm_planner::{
     Missing, Policy, RuledOut, World, check_formatting, check_lockfile, draft, plan, rescan,
 };
 use npm_tools::LockError;
+use testkit::Tool;
 
 use super::story::{Extra, Story};
 use super::{Bench, Tools};
@@ -36,8 +37,9 @@ for (const folder of process.argv.slice(1)) visit(require('path').resolve(folder
 pub(super) async fn judge(story: &Story, bench: &Bench) -> Result<(), String> {
     let (tools, root) = (bench.tools().await, bench.project.path());
     lock_unchanged(&tools, root).await?;
-    // Yarn 1 installs as it locks, and a fix starts from a fresh copy.
-    drop(fs_err::remove_dir_all(root.join("node_modules")));
+    if root.join("node_modules").exists() && story.tool == Tool::Yarn1 {
+        return Err("locking has installed packages".to_owned());
+    }
     let blueprint = fix(&tools, bench).await?;
 
     install_frozen(story, bench)?;
