@@ -1,6 +1,7 @@
 // Preloaded into each Node process of a test run. In one that is a test runner, it has each test's
 // result written as TAP into the folder `results` beside this file. It also keeps the runner from
 // stopping at the first failure, since a test that always fails would hide all after it.
+// If `until_failure.js` lies beside this file, it does the opposite, and has the runner stop there.
 'use strict';
 const fs = require('fs');
 const Module = require('module');
@@ -8,6 +9,7 @@ const path = require('path');
 
 // A runner that a test starts is that test's business.
 const INSIDE = 'LOCKMEND_IN_TEST_RUNNER';
+const STOPS = fs.existsSync(path.join(__dirname, 'until_failure.js'));
 
 function report() {
   process.env[INSIDE] = '1';
@@ -47,7 +49,7 @@ function watchJest(jestConfig) {
     const configs = read.configs.map((config) => (/jest-jasmine2/.test(config.testRunner) && config.setupFilesAfterEnv
       ? { ...config, setupFilesAfterEnv: [setup, ...config.setupFilesAfterEnv] }
       : config));
-    return { ...read, configs, globalConfig: { ...read.globalConfig, reporters, bail: 0 } };
+    return { ...read, configs, globalConfig: { ...read.globalConfig, reporters, bail: Number(STOPS) } };
   };
   const readConfigs = (...args) => {
     const read = jestConfig.readConfigs(...args);
@@ -59,6 +61,8 @@ function watchJest(jestConfig) {
 module.exports = class JestReporter {
   onTestResult(_, file) {
     addFiles(JestReporter.out, [file]);
+    // Jest's own `bail` counts tests, and a file that fails to load has none.
+    if (STOPS && file.testExecError) process.exit(1);
   }
 };
 
@@ -68,8 +72,8 @@ function watchMocha(Runner) {
   let out;
   Runner.prototype.run = function (...args) {
     out = out || report();
-    const goOn = (suite) => suite.bail(false).suites.forEach(goOn);
-    goOn(this.suite);
+    const setBail = (suite) => suite.bail(STOPS).suites.forEach(setBail);
+    setBail(this.suite);
     this.on('pass', (test) => out.test(test.fullTitle(), true));
     this.on('fail', (test) => out.test(test.fullTitle(), false));
     return run.apply(this, args);
@@ -77,15 +81,21 @@ function watchMocha(Runner) {
   Runner.prototype.run.isWatched = true;
 }
 
-function watchVitest(args) {
+function watchVitest(program, args) {
   const has = (flag) => args.some((arg) => arg.startsWith(flag));
   const text = (file) => fs.readFileSync(file, 'utf8');
   const settings = fs.readdirSync('.').filter((name) => /^vite(st)?\.config\.\w+$/.test(name)).map(text).join();
   if (args[0] === 'bench') return;
+  const knowsBail = () => {
+    const manifest = program.replace(/(dist\/)?[^/]+$/, 'package.json');
+    const [major, minor] = JSON.parse(text(manifest)).version.split('.').map(Number);
+    return major > 0 || minor >= 31;
+  };
+  const bail = String(Number(STOPS));
   // Only a release that has the flag can have the setting.
-  if (/\bbail\s*:/.test(settings) && !has('--bail')) addFlags('--bail=0');
+  if ((STOPS ? knowsBail() : /\bbail\s*:/.test(settings)) && !has('--bail')) addFlags(`--bail=${bail}`);
   process.argv = process.argv.map((arg, at, all) =>
-    (all[at - 1] === '--bail' && /^\d+$/.test(arg) ? '0' : arg.replace(/^--bail=\d+$/, '--bail=0')));
+    (all[at - 1] === '--bail' && /^\d+$/.test(arg) ? bail : arg.replace(/^--bail=\d+$/, `--bail=${bail}`)));
   // A flag would replace the reporters in its settings, and the file of one may be needed.
   if (has('--outputFile') || /\b(junit|outputFile)\b/.test(settings)) return;
   const [out, file] = [report(), path.join(__dirname, `vitest-${process.pid}.json`)];
@@ -102,6 +112,22 @@ function watchOutput(...flags) {
   process.stdout.write = function (chunk, ...rest) {
     out.write(chunk);
     return write.call(this, chunk, ...rest);
+  };
+}
+
+// tape has no switch for it. It prints a failure's line, and then its details up to a line of dots.
+function stopAtFailedAssertion() {
+  const write = process.stdout.write;
+  let hasFailed = false;
+  process.stdout.write = function (chunk, ...rest) {
+    const result = write.call(this, chunk, ...rest);
+    hasFailed = hasFailed || /^not ok \d+(?!.*# (TODO|SKIP))/.test(chunk);
+    if (hasFailed && /^ {2}\.\.\.$/m.test(chunk)) {
+      // At its exit, tape would fail each test that has not ended.
+      process.removeAllListeners('exit');
+      process.exit(1);
+    }
+    return result;
   };
 }
 
@@ -131,14 +157,16 @@ function watch() {
     // Yarn puts its own way to this program first on the PATH of scripts.
     process.execPath = path.join(__dirname, 'bin', 'node');
   } else if (/\/node_modules\/vitest\/(vitest\.mjs|dist\/cli\.m?js)$/.test(program)) {
-    watchVitest(args);
+    watchVitest(program, args);
   } else if (/\/node_modules\/ava\/(entrypoints\/)?cli\.m?js$/.test(program)) {
-    process.argv = process.argv.filter((arg) => arg !== '--fail-fast');
-    watchOutput('--no-fail-fast', ...(args.includes('--tap') ? [] : ['--tap']));
+    process.argv = process.argv.filter((arg) => !/^--(no-)?fail-fast$/.test(arg));
+    watchOutput(STOPS ? '--fail-fast' : '--no-fail-fast', ...(args.includes('--tap') ? [] : ['--tap']));
   } else if (/\/node_modules\/tap\/(bin\/run\.js|dist\/esm\/run\.mjs)$/.test(program)) {
-    watchOutput(...(args.some((arg) => /^(-R|--reporter)/.test(arg)) ? [] : ['--reporter=tap']));
+    const hasReporter = args.some((arg) => /^(-R|--reporter)/.test(arg));
+    watchOutput(...(hasReporter ? [] : ['--reporter=tap']), ...(STOPS ? ['--bail'] : []));
   } else if (/\/node_modules\/tape\/bin\/tape$/.test(program)) {
     watchOutput();
+    if (STOPS) stopAtFailedAssertion();
   }
 }
 

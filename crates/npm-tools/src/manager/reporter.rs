@@ -36,6 +36,11 @@ impl Session<'_> {
         Ok(())
     }
 
+    /// Has the runners stop at their first failure. The reporter looks for this file.
+    pub(super) fn stop_at_failure(&self) -> io::Result<()> {
+        fs_err::write(self.path("until_failure.js"), include_str!("until_failure.js"))
+    }
+
     /// Adds to `ran` what the runners wrote, and takes the reporter's stack frames out of its log.
     pub(super) fn collect_reports(&self, ran: &mut Ran) {
         let frame = format!("{}:", self.path("reporter.js").display());

@@ -23,4 +23,7 @@ case " $* " in
 *) set -- --test-reporter=spec --test-reporter-destination=stdout "$@" ;;
 esac
 export LOCKMEND_IN_TEST_RUNNER=1
+if [ -e "$folder/until_failure.js" ]; then
+    exec "$node" --test-reporter="$folder/until_failure.js" --test-reporter-destination=stderr "$@"
+fi
 exec "$node" --test-reporter=tap --test-reporter-destination="$folder/results/$$.tap" "$@"

@@ -87,6 +87,16 @@ impl PackageManager {
         self.run_task(session, task).await
     }
 
+    /// The same, but each runner stops at its first failing test, and reports none after it.
+    ///
+    /// That hides nothing only where no test is expected to fail.
+    pub async fn run_tests_until_failure(&self, copy: &Path, task: Task<'_>) -> Result<Ran, Error> {
+        let mut session = self.script_session(copy, &self.sources.anonymous())?;
+        session.add_reporter()?;
+        session.stop_at_failure()?;
+        self.run_task(session, task).await
+    }
+
     async fn run_task(&self, mut session: Session<'_>, task: Task<'_>) -> Result<Ran, Error> {
         let command = match task {
             Task::Script(name) if !self.scripts.contains(name) || name.starts_with('-') => {
