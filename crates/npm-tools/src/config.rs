@@ -26,7 +26,7 @@ use url::Url;
 use vocab::{Secret, redact};
 
 use self::builder::Access;
-pub(crate) use self::caches::{Place, Reach};
+pub(crate) use self::caches::{Place, Reach, users_folder};
 pub(crate) use self::cooldown::{Cooldowns, SCOPED_BERRY, split_entry};
 pub(crate) use self::expand::required_variables;
 use self::layer::Layer;

@@ -4,6 +4,7 @@
 //! the network and credentials, and runs no code of the project's or of a package's. While running
 //! [`scripts`] it has neither, and cannot change the shared cache.
 
+mod borrow;
 mod cache;
 mod cooldown;
 mod dialect;

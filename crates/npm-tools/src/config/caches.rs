@@ -37,18 +37,9 @@ impl Config {
         format: Format,
         setting: &'static str,
     ) -> Option<Place> {
-        let value_in = |pairs: Pairs| {
-            let (_, value) = pairs.into_iter().rfind(|(key, _)| normal(key) == normal(setting))?;
-            // The manager does not see the user's variables either.
-            expand(&value, &BTreeMap::new()).ok()
-        };
-        let (prefix, names): (_, &[&str]) = match format {
-            Format::Npm(_) => ("npm_config_", &[".npmrc"]),
-            Format::Pnpm(..) => ("pnpm_config_", &["pnpm-workspace.yaml", ".npmrc"]),
-            Format::YarnClassic => ("yarn_", &[".yarnrc", ".npmrc"]),
-            Format::YarnBerry(_) => ("yarn_", &[".yarnrc.yml"]),
-            Format::Bun(_) => ("bun_install_", &["bunfig.toml", ".npmrc"]),
-        };
+        // The manager does not see the user's variables either.
+        let value_in = |pairs| value_of(setting, pairs, &BTreeMap::new());
+        let (prefix, names) = spelling(format);
         let root = fs_err::canonicalize(&self.root).ok()?;
         // Yarn also reads the folders above the project.
         let depth = if prefix == "yarn_" { usize::MAX } else { 1 };
@@ -79,6 +70,31 @@ impl Config {
         );
         Some(Place { origin, setting, reach })
     }
+}
+
+/// The folder that the user's own variables or files give for `setting`. A project has no say.
+pub(crate) fn users_folder(host: &Host, format: Format, setting: &str) -> Option<PathBuf> {
+    let (prefix, names) = spelling(format);
+    let files = names.iter().map(|name| pairs_in(&host.home.join(name)));
+    let mut all = [npmrc::from_environment(&host.environment, prefix)].into_iter().chain(files);
+    let value = all.find_map(|pairs| value_of(setting, pairs, &host.environment))?;
+    Some(host.home.join(value.strip_prefix("~/").unwrap_or(&value)))
+}
+
+/// What the names of a manager's variables start with, and its files, strongest first.
+fn spelling(format: Format) -> (&'static str, &'static [&'static str]) {
+    match format {
+        Format::Npm(_) => ("npm_config_", &[".npmrc"]),
+        Format::Pnpm(..) => ("pnpm_config_", &["pnpm-workspace.yaml", ".npmrc"]),
+        Format::YarnClassic => ("yarn_", &[".yarnrc", ".npmrc"]),
+        Format::YarnBerry(_) => ("yarn_", &[".yarnrc.yml"]),
+        Format::Bun(_) => ("bun_install_", &["bunfig.toml", ".npmrc"]),
+    }
+}
+
+fn value_of(setting: &str, pairs: Pairs, variables: &BTreeMap<String, String>) -> Option<String> {
+    let (_, value) = pairs.into_iter().rfind(|(key, _)| normal(key) == normal(setting))?;
+    expand(&value, variables).ok()
 }
 
 /// The settings in a file whose value is text.

@@ -74,6 +74,7 @@ impl PackageManager {
             if self.hooks.will_run() { self.sources.anonymous() } else { self.sources.clone() };
         let mut session = Session::open(self, copy, &sources, &[])?;
         let network = if self.host.offline { Network::Off } else { session.connect(&sources)? };
+        let mirrored = self.borrow(&mut session, invocation.verb).await?;
         let mut switches = self.switches(&session, invocation)?;
         // Managers freeze the lockfile when they see this.
         session.environment.remove("CI");
@@ -93,6 +94,7 @@ impl PackageManager {
         let mut overlays = self.overlay(&session.copy)?;
         let confinement = Confinement::default().writable([self.cache.path()]).network(network);
         let mut ran = session.run(shown, &session.program(), &args, confinement).await?;
+        mirrored.keep()?;
         overlays.iter_mut().try_for_each(Overlay::lift)?;
         // A reader knows the project's files by their own paths, not by the copy's.
         ran.log = ran.log.replace(&*session.copy.to_string_lossy(), ".");

@@ -2,6 +2,7 @@
 
 #![expect(clippy::unwrap_used, reason = "a broken set-up fails the test that asked for it")]
 
+mod borrow;
 mod config;
 mod cooldown;
 mod faults;
