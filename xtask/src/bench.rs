@@ -1,17 +1,21 @@
 //! `cargo xtask bench`: the scorecard or, with `--projects` or `--row`, the speed table.
 
 mod commit;
+mod culprits;
 mod fix;
+mod install;
 mod lab;
+mod planning;
 mod project;
 mod scale;
 mod scan;
+mod subject;
 mod synthetic;
 mod table;
 mod timing;
 
 use std::env;
-use std::num::NonZeroUsize;
+use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
@@ -20,7 +24,8 @@ use cargo_metadata::MetadataCommand;
 use clap::{Args, ValueEnum};
 
 use self::lab::Lab;
-use self::project::Project;
+use self::project::{Manager, Project};
+use self::subject::Subject;
 use self::table::{Figure, Row, Table};
 
 #[derive(Args)]
@@ -58,7 +63,7 @@ struct Speed {
     audit_server: Option<String>,
     /// How many times each side is timed, after one run that warms its caches
     #[arg(long, value_name = "N", default_value = "5")]
-    runs: NonZeroUsize,
+    runs: NonZeroU16,
     /// Measure this lockmend [default: make a release build]
     #[arg(long, value_name = "PATH")]
     binary: Option<PathBuf>,
@@ -71,6 +76,7 @@ enum Format {
 }
 
 type OnProject = fn(&Lab, &Project, &mut Vec<Figure>) -> Result<()>;
+type OnSubject = fn(&Lab, &Subject, &mut Vec<Figure>) -> Result<()>;
 
 impl Bench {
     pub(crate) fn run(self) -> Result<ExitCode> {
@@ -80,10 +86,13 @@ impl Bench {
         if self.speed.projects.is_empty() && self.speed.rows.is_empty() {
             return self.score(metadata.workspace_root.as_std_path(), &cache);
         }
-        let table = self.speed.measure(target, &cache)?;
-        match self.format {
-            Format::Text => print!("{table}"),
-            Format::Json => println!("{:#}", table.to_json()),
+        let mut table = Table::new(match self.format {
+            Format::Text => |row| print!("{row}"),
+            Format::Json => |row| eprint!("{row}"),
+        });
+        self.speed.measure(target, &cache, &mut table)?;
+        if matches!(self.format, Format::Json) {
+            println!("{:#}", table.to_json());
         }
         Ok(ExitCode::from(table.exit_code()))
     }
@@ -111,35 +120,72 @@ impl Bench {
 }
 
 impl Speed {
-    fn measure(&self, target: &Path, cache: &Path) -> Result<Table> {
+    fn measure(&self, target: &Path, cache: &Path, table: &mut Table) -> Result<()> {
         let projects = Project::all_in(&self.projects)?;
-        let lab = Lab::open(self, target, cache)?;
-        let mut table = Table::default();
+        let lab = &Lab::open(self, target, cache)?;
         for &row in if self.rows.is_empty() { Row::value_variants() } else { &self.rows } {
-            let measure: OnProject = match row {
-                Row::Scan => scan::against_peers,
-                Row::Index => scan::against_more_advisories,
-                Row::DryRun => fix::dry_run,
-                Row::Fix => fix::first_attempt,
-                Row::Commit => {
-                    table.add(row, "checkpoint", commit::measure);
-                    continue;
-                }
+            let mut each = Each { lab, projects: &projects, table, row };
+            match row {
+                Row::Scan => each.project(scan::against_peers),
+                Row::Index => each.project(scan::against_more_advisories),
+                Row::DryRun => each.project(fix::dry_run),
+                Row::Fix => each.project(fix::first_attempt),
+                Row::Commit => table.add(row, "checkpoint", commit::measure),
                 Row::Scale => {
                     for shape in synthetic::Shape::ALL {
-                        table.add(row, &shape.to_string(), |out| scale::measure(&lab, shape, out));
+                        table.add(row, &shape.to_string(), |out| scale::measure(lab, shape, out));
                     }
-                    continue;
                 }
-            };
-            if projects.is_empty() {
-                table.add(row, "", |_| Err(table::left_out("it needs --projects")));
-            }
-            for project in &projects {
-                table.add(row, &project.name, |out| measure(&lab, project, out));
+                Row::Planning => {
+                    for growth in planning::Growth::ALL {
+                        table.add(row, growth.name(), |out| planning::measure(lab, growth, out));
+                    }
+                }
+                Row::Suspects => table.add(row, "generated", |out| culprits::test_runs(lab, out)),
+                Row::Culprits => each.or_made_up(Manager::Npm, 200, culprits::against_floor),
+                Row::Probe => each.or_made_up(Manager::Npm, 200, culprits::probe_install),
+                Row::YarnLock => each.or_made_up(Manager::Yarn, 1_300, install::yarn_lock),
+                // A loopback registry is as quick as a cache, so no made-up project would do.
+                Row::FirstRun => each.project(|lab, project, out| {
+                    install::first_run(lab, &Subject::given(lab, project)?, out)
+                }),
             }
         }
-        Ok(table)
+        Ok(())
+    }
+}
+
+/// One row, which is measured on each of the projects.
+struct Each<'a> {
+    lab: &'a Lab,
+    projects: &'a [Project],
+    table: &'a mut Table,
+    row: Row,
+}
+
+impl Each<'_> {
+    fn project(&mut self, measure: OnProject) {
+        if self.projects.is_empty() {
+            self.table.add(self.row, "", |_| Err(table::left_out("it needs --projects")));
+        }
+        for project in self.projects {
+            self.table.add(self.row, &project.name, |out| measure(self.lab, project, out));
+        }
+    }
+
+    /// If there are none, on one that is made up for `manager`, with so many `packages`.
+    fn or_made_up(&mut self, manager: Manager, packages: usize, measure: OnSubject) {
+        let lab = self.lab;
+        if self.projects.is_empty() {
+            self.table.add(self.row, &format!("generated, {packages} packages"), |out| {
+                measure(lab, &Subject::made_up(lab, manager, packages)?, out)
+            });
+        }
+        for project in self.projects {
+            self.table.add(self.row, &project.name, |out| {
+                measure(lab, &Subject::given(lab, project)?, out)
+            });
+        }
     }
 }
 

@@ -4,6 +4,7 @@ use anyhow::{Context, Result};
 
 use super::lab::Lab;
 use super::project::{Manager, Project};
+use super::subject;
 use super::table::{Figure, Target, left_out};
 use super::timing::{Sample, Series};
 
@@ -74,7 +75,7 @@ pub(super) fn first_attempt(lab: &Lab, project: &Project, out: &mut Vec<Figure>)
 
 /// All that is not a child's counts, with start-up, fetching and delivery.
 fn own_time(runs: &Series) -> Figure {
-    let spent = |run: &Sample, phase| run.report["time"][phase].as_f64().unwrap_or(0.0);
+    let spent = |run: &Sample, phase| subject::spent(&run.report, phase);
     let own = |run: &Sample| run.wall - CHILD_PHASES.map(|it| spent(run, it)).iter().sum::<f64>();
     let phases = CHILD_PHASES.map(|it| format!("{it} {:.2} s", runs.median(|run| spent(run, it))));
     Figure {

@@ -11,11 +11,13 @@ use super::table::left_out;
 use super::timing::{Proof, Series, Side, Step};
 use super::{Speed, cargo};
 
+const YARN: &str = "yarn@1.22.22";
+
 pub(super) struct Lab {
     lockmend: PathBuf,
     cache: PathBuf,
     scratch: TempDir,
-    runs: usize,
+    runs: u16,
     advisories: Option<PathBuf>,
     large_advisories: Option<PathBuf>,
     audit_server: Option<String>,
@@ -47,6 +49,27 @@ impl Lab {
         self.scratch.path()
     }
 
+    pub(super) fn cache(&self) -> &Path {
+        &self.cache
+    }
+
+    /// How many rounds there are.
+    pub(super) fn runs(&self) -> f64 {
+        self.runs.into()
+    }
+
+    /// A folder that holds Yarn 1. The first call installs it.
+    pub(super) fn yarn(&self) -> Result<PathBuf> {
+        let home = self.cache.join(YARN);
+        let bin = home.join("node_modules/.bin");
+        if !bin.join("yarn").exists() {
+            fs_err::create_dir_all(&home)?;
+            let install = format!("npm install --ignore-scripts --no-save --prefix=. {YARN}");
+            self.shell(&install).run_in(&home, self.scratch())?;
+        }
+        Ok(bin)
+    }
+
     pub(super) fn advisories(&self) -> Result<&Path> {
         self.advisories.as_deref().ok_or_else(|| left_out("it needs --advisories"))
     }
@@ -60,11 +83,15 @@ impl Lab {
     }
 
     pub(super) fn lockmend(&self, args: &[&str], advisories: &Path) -> Step {
+        self.lockmend_with(args, advisories, &self.cache.join("lockmend"))
+    }
+
+    pub(super) fn lockmend_with(&self, args: &[&str], advisories: &Path, cache: &Path) -> Step {
         Step::new(&self.lockmend, Proof::Report("schema"))
             .args(args)
             .args(["--quiet", "--format=json"])
             .option("--advisories", advisories)
-            .option("--cache-dir", self.cache.join("lockmend"))
+            .option("--cache-dir", cache)
             .option("--state-dir", self.scratch().join("state"))
     }
 
@@ -133,7 +160,7 @@ impl Lab {
     pub(super) fn rounds(&self, sides: &[Side]) -> Result<Vec<Series>> {
         let series = |side: &Side| Series { name: side.name.clone(), samples: Vec::new() };
         let mut all: Vec<_> = sides.iter().map(series).collect();
-        for round in 0..self.runs {
+        for round in 0..usize::from(self.runs) {
             for at in (0..sides.len()).map(|turn| (round + turn) % sides.len()) {
                 all[at].samples.push(sides[at].run(self.scratch())?);
             }

@@ -10,7 +10,7 @@ use super::timing::Side;
 
 const SIZES: [usize; 2] = [30_000, 3_000];
 /// Linear growth would be 10, and quadratic 100.
-const ABOUT_LINEAR: Target = Target::AtMost(15.0);
+pub(super) const ABOUT_LINEAR: Target = Target::AtMost(15.0);
 /// Each command, and the list of its report that has one item for each affected package.
 const COMMANDS: [(&[&str], &str); 2] = [(&["scan"], "findings"), (&["fix", "--dry-run"], "moves")];
 

@@ -20,6 +20,18 @@ pub(super) enum Row {
     Commit,
     /// `scan` of generated lockfiles of two sizes
     Scale,
+    /// `fix --dry-run` for ten times the flawed dependencies, or advisories on one package
+    Planning,
+    /// How often the tests run to find a culprit that their failure names
+    Suspects,
+    /// `fix` with one and three culprits, beside a frozen install and the checks
+    Culprits,
+    /// A probe's install beside a frozen one
+    Probe,
+    /// Locking with Yarn 1 beside a frozen install
+    YarnLock,
+    /// A first `fix`, where the user's own cache is warm, beside a second
+    FirstRun,
 }
 
 impl fmt::Display for Row {
@@ -93,10 +105,17 @@ impl Entry {
     }
 }
 
-#[derive(Default)]
-pub(super) struct Table(Vec<Entry>);
+pub(super) struct Table {
+    entries: Vec<Entry>,
+    /// Shows a row's text as soon as it ends.
+    show: fn(&str),
+}
 
 impl Table {
+    pub(super) fn new(show: fn(&str)) -> Self {
+        Self { entries: Vec::new(), show }
+    }
+
     /// Keeps whatever `measure` takes before it stops, so that one failure costs no other figure.
     pub(super) fn add(
         &mut self,
@@ -107,13 +126,15 @@ impl Table {
         eprintln!("measuring {row} {subject}");
         let mut figures = Vec::new();
         let gap = measure(&mut figures).err();
-        self.0.push(Entry { row, subject: subject.to_owned(), figures, gap });
+        let entry = Entry { row, subject: subject.to_owned(), figures, gap };
+        (self.show)(&entry.to_string());
+        self.entries.push(entry);
     }
 
     /// 2 if a command failed or nothing was measured. A missed target is a result, so it is 0.
     pub(super) fn exit_code(&self) -> u8 {
-        let is_empty = self.0.iter().all(|entry| entry.figures.is_empty());
-        if is_empty || self.0.iter().any(|entry| entry.error().is_some()) { 2 } else { 0 }
+        let is_empty = self.entries.iter().all(|entry| entry.figures.is_empty());
+        if is_empty || self.entries.iter().any(|entry| entry.error().is_some()) { 2 } else { 0 }
     }
 
     pub(super) fn to_json(&self) -> Value {
@@ -122,7 +143,7 @@ impl Table {
             let (target, met) = (target.to_string(), figure.is_met());
             json!({ "value": value, "unit": unit, "target": target, "met": met, "basis": basis })
         };
-        let rows = self.0.iter().map(|entry| {
+        let rows = self.entries.iter().map(|entry| {
             json!({
                 "row": entry.row.to_string(),
                 "subject": entry.subject,
@@ -135,23 +156,21 @@ impl Table {
     }
 }
 
-impl fmt::Display for Table {
+impl fmt::Display for Entry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for entry in &self.0 {
-            writeln!(f, "{} {}", entry.row, entry.subject)?;
-            for figure @ Figure { unit, value, target, basis } in &entry.figures {
-                let verdict = if figure.is_met() { "met" } else { "missed" };
-                writeln!(f, "  {verdict:8}  {value:.2} {unit} (target: {target})")?;
-                for line in basis.lines() {
-                    writeln!(f, "{:14}{line}", "")?;
-                }
+        writeln!(f, "{} {}", self.row, self.subject)?;
+        for figure @ Figure { unit, value, target, basis } in &self.figures {
+            let verdict = if figure.is_met() { "met" } else { "missed" };
+            writeln!(f, "  {verdict:8}  {value:.2} {unit} (target: {target})")?;
+            for line in basis.lines() {
+                writeln!(f, "{:14}{line}", "")?;
             }
-            if let Some(reason) = entry.left_out() {
-                writeln!(f, "  left out  {reason}")?;
-            }
-            if let Some(error) = entry.error() {
-                writeln!(f, "  error     {error}")?;
-            }
+        }
+        if let Some(reason) = self.left_out() {
+            writeln!(f, "  left out  {reason}")?;
+        }
+        if let Some(error) = self.error() {
+            writeln!(f, "  error     {error}")?;
         }
         Ok(())
     }

@@ -9,6 +9,9 @@ use std::time::Instant;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
+/// A folder of the scratch folder that does not exist when a side starts.
+pub(super) const FRESH: &str = "fresh";
+
 /// How a command shows that it did its work. One that fails quickly must never count as fast.
 #[derive(Clone, Copy)]
 pub(super) enum Proof {
@@ -52,6 +55,11 @@ impl Step {
         self
     }
 
+    /// Runs it in `folder` itself, to prepare something.
+    pub(super) fn run_in(&self, folder: &Path, scratch: &Path) -> Result<()> {
+        self.run(folder, &scratch.join("usage"), &mut Sample::default())
+    }
+
     /// Runs it in `folder`, and adds what it cost to `sample`.
     fn run(&self, folder: &Path, usage: &Path, sample: &mut Sample) -> Result<()> {
         let mut command = Command::new("time");
@@ -87,6 +95,7 @@ fn tail(output: &[u8]) -> String {
 }
 
 /// One of the things that are compared.
+#[derive(Clone)]
 pub(super) struct Side {
     pub(super) name: String,
     /// Every run starts from a new copy of this folder. Copying is not timed.
@@ -97,8 +106,8 @@ pub(super) struct Side {
 impl Side {
     pub(super) fn run(&self, scratch: &Path) -> Result<Sample> {
         let copy = scratch.join("project");
-        if copy.exists() {
-            fs_err::remove_dir_all(&copy)?;
+        for folder in [&copy, &scratch.join(FRESH)].into_iter().filter(|it| it.exists()) {
+            fs_err::remove_dir_all(folder)?;
         }
         let copied = Command::new("cp").arg("-a").arg(&self.project).arg(&copy).status()?;
         ensure!(copied.success(), "cannot copy {}", self.project.display());
@@ -132,6 +141,21 @@ pub(super) struct Series {
 impl Series {
     pub(super) fn median(&self, of: impl Fn(&Sample) -> f64) -> f64 {
         median(self.samples.iter().map(of).collect())
+    }
+
+    /// A part of each run, as if it were a run's whole time.
+    pub(super) fn part(&self, of: impl Fn(&Sample) -> f64) -> Self {
+        self.timed(self.samples.iter().map(of))
+    }
+
+    /// The same, less that part of `other`'s run in the same round.
+    pub(super) fn less(&self, other: &Self, of: impl Fn(&Sample) -> f64) -> Self {
+        self.timed(self.samples.iter().zip(&other.samples).map(|(a, b)| of(a) - of(b)))
+    }
+
+    fn timed(&self, times: impl Iterator<Item = f64>) -> Self {
+        let samples = times.map(|wall| Sample { wall, ..Sample::default() }).collect();
+        Self { name: self.name.clone(), samples }
     }
 
     /// The median, over the rounds, of this side's cost divided by `other`'s.
