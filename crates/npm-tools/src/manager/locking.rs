@@ -74,6 +74,7 @@ impl PackageManager {
             if self.hooks.will_run() { self.sources.anonymous() } else { self.sources.clone() };
         let mut session = Session::open(self, copy, &sources, &[])?;
         let network = if self.host.offline { Network::Off } else { session.connect(&sources)? };
+        let mirrored = self.borrow(&mut session, invocation.verb).await?;
         let mut switches = self.switches(&session, invocation)?;
         // Managers freeze the lockfile when they see this.
         session.environment.remove("CI");
@@ -93,6 +94,7 @@ impl PackageManager {
         let mut overlays = self.overlay(&session.copy)?;
         let confinement = Confinement::default().writable([self.cache.path()]).network(network);
         let mut ran = session.run(shown, &session.program(), &args, confinement).await?;
+        mirrored.keep()?;
         overlays.iter_mut().try_for_each(Overlay::lift)?;
         // A reader knows the project's files by their own paths, not by the copy's.
         ran.log = ran.log.replace(&*session.copy.to_string_lossy(), ".");
@@ -133,6 +135,13 @@ impl PackageManager {
                     lockfile.contains("\"integrity\"") && !names_a_tarball(&lockfile);
                 switches.arg(format!("--lockfile-version={version}"));
                 switches.arg(format!("--omit-lockfile-registry-resolved={omits_addresses}"));
+            }
+            Format::YarnClassic if invocation.verb == Verb::Lock => {
+                let script = session.path("unlinked.js");
+                fs_err::write(&script, include_str!("yarn_unlinked.js"))?;
+                switches.env("NODE_OPTIONS", format!("--require \"{}\"", script.display()));
+                // Yarn's note that all is installed must not stay in the copy.
+                switches.arg(format!("--modules-folder={}", session.path("modules").display()));
             }
             Format::Bun(_) => {
                 let install = toml::Value::from(self.config.settings.bun.clone());
