@@ -48,7 +48,9 @@ pub fn offers(
         let Some(Ok(rewrites)) = outcomes.find_map(Result::transpose) else { continue };
         let graph = &planner.graph;
         let mut offer = Offer::default();
-        offer.clears.extend(open.into_iter().filter(|it| graph.affected_copies(it).next().is_none()));
+        offer
+            .clears
+            .extend(open.into_iter().filter(|it| graph.affected_copies(it).next().is_none()));
         offer.gains =
             graph.gains_since(mark).into_iter().filter_map(|it| finding(&lookup, it)).collect();
         offer.moves = moves(&rewrites, &live);

@@ -111,8 +111,7 @@ impl<P: Plugin> Attempt<'_, P> {
     }
 
     /// A fix's failure is remembered for this attempt alone, so that the next can show it to be
-    /// flaky. The baseline, and a pass of a part of the plan, hold until the next approval. That
-    /// pass also stands for a later plan whose patch has the same bytes.
+    /// flaky. The baseline, and a pass of a part of the plan, hold until the next approval.
     async fn recall_or_try(&self, probe: &Probe) -> Result<ProbeResult, Error> {
         let Self { context, run, .. } = *self;
         let (work, trial) = match &probe.subject {
@@ -125,16 +124,12 @@ impl<P: Plugin> Attempt<'_, P> {
         };
         let question = serde_json::to_vec(&(self.approval, work, probe.last, &probe.tolerated));
         let question = Digest::of(&question.map_err(workflow::Error::Unstorable)?);
-        let is_again = matches!(
-            probe.subject,
-            Subject::PlanAgain | Subject::BaselineAgain | Subject::FixesAgain(_)
-        );
         // Earlier releases remembered no test results under `probe/`.
-        let question = format!("check/{question}{}", if is_again { "/again" } else { "" });
+        let question =
+            format!("check/{question}{}", if probe.subject.is_again() { "/again" } else { "" });
         let for_attempt = format!("{question}/{}", run.head());
         let until_approval = (trial != Trial::Plan).then_some(question);
-        let as_part = (probe.subject == Subject::Plan).then(|| self.memo_of_pass(self.changes));
-        for memo in until_approval.iter().chain([&for_attempt]).chain(&as_part) {
+        for memo in until_approval.iter().chain([&for_attempt]) {
             if let Some(tried) = run.recall(memo)? {
                 return Ok(tried);
             }
@@ -145,13 +140,7 @@ impl<P: Plugin> Attempt<'_, P> {
             Trial::Probe { .. } => context.write(work, trial).await?.map(|it| it.changes),
         };
         let tried = match changes {
-            Ok(changes) => {
-                let tried = Checker { context, trial }.run(&changes, probe).await?;
-                if matches!(trial, Trial::Probe { .. }) && tried.is_whole(probe) {
-                    run.remember(&self.memo_of_pass(&changes), &tried).await?;
-                }
-                tried
-            }
+            Ok(changes) => self.check(&changes, probe, trial).await?,
             Err(refusal) => {
                 ProbeResult { failures: vec![refusal.into()], ..ProbeResult::default() }
             }
@@ -161,8 +150,23 @@ impl<P: Plugin> Attempt<'_, P> {
         Ok(run.remember(&memo, &tried).await?)
     }
 
-    fn memo_of_pass(&self, changes: &Changes) -> String {
-        let approval = self.approval.map(|it| it.to_string()).unwrap_or_default();
-        format!("passed/{approval}/{}", Digest::of(&changes.to_blob()))
+    /// Runs the checks, unless a part of some plan has passed them all with these very `changes`.
+    async fn check(
+        &self,
+        changes: &Changes,
+        probe: &Probe,
+        trial: Trial,
+    ) -> Result<ProbeResult, Error> {
+        let Self { context, run, approval, .. } = *self;
+        let approval = approval.map(|it| it.to_string()).unwrap_or_default();
+        let memo = format!("passed/{approval}/{}", Digest::of(&changes.to_blob()));
+        if let Some(passed) = run.recall(&memo)?.filter(|_| !probe.subject.is_again()) {
+            return Ok(passed);
+        }
+        let tried = Checker { context, trial }.run(changes, probe).await?;
+        if matches!(trial, Trial::Probe { .. }) && tried.is_whole(probe) {
+            run.remember(&memo, &tried).await?;
+        }
+        Ok(tried)
     }
 }

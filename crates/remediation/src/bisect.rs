@@ -72,8 +72,9 @@ impl<F: Clone> Bisection<F> {
         }
     }
 
-    /// Each culprit, with the failure that it caused.
-    pub(crate) fn into_culprits(self) -> Vec<(usize, F)> {
+    /// Each culprit in ascending order, with the failure that it caused.
+    pub(crate) fn into_culprits(mut self) -> Vec<(usize, F)> {
+        self.culprits.sort_by_key(|(culprit, _)| *culprit);
         self.culprits
     }
 

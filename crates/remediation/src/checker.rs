@@ -47,12 +47,14 @@ impl<P: Plugin> Checker<'_, P> {
             tried.gates.push(GateOutcome { gate, status, command: None });
             tried.failures.push(failure);
         }
+        // A model is shown every test that fails.
+        let until_failure = probe.until_failure && !session.repairs();
         let install = Check {
             gate: Gate::Install,
             copy,
             command: None,
             sandbox,
-            until_failure: probe.until_failure,
+            until_failure,
             trial: self.trial,
         };
         let mut services = Services::new(self, install);

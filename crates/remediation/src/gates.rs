@@ -59,6 +59,12 @@ pub(crate) enum Subject {
     FixesAgain(Vec<usize>),
 }
 
+impl Subject {
+    pub(crate) fn is_again(&self) -> bool {
+        matches!(self, Self::PlanAgain | Self::BaselineAgain | Self::FixesAgain(_))
+    }
+}
+
 /// How a probe ended. Its failures blame no move yet.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct ProbeResult {

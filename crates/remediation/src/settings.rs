@@ -71,7 +71,7 @@ impl TryFrom<String> for PlanAllowance {
                 it @ (Allowance::MajorOf(_)
                 | Allowance::Always(Permission::Major | Permission::Tradeoff)),
             ) => Ok(Self(it)),
-            Ok(_) => Err("only the person who runs lockmend can allow that, with `--allow`"),
+            Ok(_) => Err("`allow` cannot grant that here: only the person who runs lockmend can"),
             Err(_) => Err("expected major, major=PACKAGE or tradeoff"),
         }
     }

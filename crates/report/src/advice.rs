@@ -247,7 +247,7 @@ pub(crate) fn next_step(left: &Remaining, run: &Report) -> String {
         return "Once the project locks and installs as it stands: lockmend fix".to_owned();
     }
     if let Some(offer) = run.choices.offer_for(left) {
-        return approve_with(run, &choices::allowances(offer).join(","));
+        return approve_with(run, &run.choices.allowances(offer).join(","));
     }
     let lacked_network = failure_behind(left, run).is_some_and(|failure| failure.lacked_network);
     match cure(left, run) {

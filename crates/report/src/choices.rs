@@ -31,6 +31,18 @@ impl Choices {
         self.offers.iter().find(|it| is_untried && it.clears.contains(&left.sighting.finding.key))
     }
 
+    /// Each word that must follow `--allow` for `offer`. Its majors are named, unless they are the
+    /// only ones on offer and change little.
+    pub(crate) fn allowances(&self, offer: &Offer) -> Vec<String> {
+        let mut words: Vec<_> = offer.majors().iter().map(|name| format!("major={name}")).collect();
+        let is_alone = self.offers.iter().all(|it| it.majors().is_subset(&offer.majors()));
+        if !words.is_empty() && is_alone && offer.versions_changed <= MANY_VERSIONS {
+            words = vec!["major".to_owned()];
+        }
+        words.extend((!offer.gains.is_empty()).then(|| "tradeoff".to_owned()));
+        words
+    }
+
     /// The chosen releases that no move leads to.
     pub(crate) fn unmet(&self, outcome: &Outcome) -> Vec<&PackageId> {
         let is_met = |PackageId { name, version }: &PackageId| {
@@ -94,10 +106,4 @@ pub(crate) fn describe(offer: &Offer, left: &[Remaining]) -> String {
         0..=MANY_VERSIONS => sentence,
         many => format!("{sentence} That changes {many} locked versions."),
     }
-}
-
-/// Each word that must follow `--allow` for `offer`.
-pub(crate) fn allowances(offer: &Offer) -> Vec<String> {
-    let majors = offer.majors().into_iter().map(|name| format!("major={name}"));
-    majors.chain((!offer.gains.is_empty()).then(|| "tradeoff".to_owned())).collect()
 }

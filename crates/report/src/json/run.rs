@@ -11,7 +11,7 @@ use super::common::{
     SCHEMA, WireFinding, WireIgnored, WireProject, WireSighting, path_in, to_text,
 };
 use crate::{
-    Checks, Part, Phase, Projects, Receipt, Report, Run, RunState, Scan, Unchecked, advice, choices,
+    Checks, Part, Phase, Projects, Receipt, Report, Run, RunState, Scan, Unchecked, advice,
 };
 
 /// A targeted finding that is left. `reason` is an id, and `detail` says it in words.
@@ -44,7 +44,7 @@ impl<'a> WireOffer<'a> {
             run.outcome.remaining.iter().filter(|it| run.choices.offer_for(it) == Some(offer));
         let clears: Vec<_> = left.map(|it| (&it.sighting.finding).into()).collect();
         (!clears.is_empty()).then(|| Self {
-            allow: choices::allowances(offer),
+            allow: run.choices.allowances(offer),
             clears,
             gains: offer.gains.iter().map(Into::into).collect(),
             moves: &offer.moves,

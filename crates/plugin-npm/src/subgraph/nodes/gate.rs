@@ -54,6 +54,9 @@ pub(in crate::subgraph) async fn check(
             Command::Shell(command) => Task::Shell(command),
         };
         let ran = match check.gate {
+            Gate::Test if check.until_failure => {
+                manager.run_tests_until_failure(check.copy, task).await?
+            }
             Gate::Test => manager.run_tests(check.copy, task).await?,
             _ => manager.run(check.copy, task).await?,
         };
