@@ -27,12 +27,12 @@ impl Steering {
 
     /// Every package that it names.
     pub fn names(&self) -> impl Iterator<Item = &PackageName> {
-        self.majors.iter().chain(&self.holds).chain(self.to.iter().map(|it| &it.name))
+        self.majors.iter().chain(self.decided())
     }
 
-    /// Whether `name` may leave its line. To name a release is to allow its line.
-    pub fn allows_major(&self, name: &PackageName) -> bool {
-        self.majors.contains(name) || self.to.iter().any(|it| it.name == *name)
+    /// The packages that are held, or have a chosen release.
+    pub fn decided(&self) -> impl Iterator<Item = &PackageName> {
+        self.holds.iter().chain(self.to.iter().map(|it| &it.name))
     }
 
     /// Says which two of its choices cannot both be followed, if any.
@@ -50,9 +50,9 @@ impl Steering {
         })
     }
 
-    /// Adds `later`, whose choice for a package replaces a hold or a release chosen here.
+    /// Adds `later`, whose hold or release for a package replaces one that is chosen here.
     pub fn overlay(&mut self, later: &Self) {
-        let decided: BTreeSet<_> = later.names().collect();
+        let decided: BTreeSet<_> = later.decided().collect();
         self.holds.retain(|name| !decided.contains(name));
         self.to.retain(|it| !decided.contains(&it.name));
         self.majors.extend(later.majors.iter().cloned());
@@ -76,7 +76,11 @@ mod tests {
     #[test]
     fn a_later_choice_replaces_only_those_for_its_package() {
         let mut all = steering(&["a", "b"], &["c@1.0.0", "d@1.0.0"]);
-        all.overlay(&steering(&["c"], &["a@2.0.0"]));
+        all.overlay(&Steering {
+            majors: ["b".parse().unwrap()].into(),
+            ..steering(&["c"], &["a@2.0.0"])
+        });
+        all.majors.clear();
         assert_eq!(all, steering(&["b", "c"], &["a@2.0.0", "d@1.0.0"]));
     }
 }

@@ -28,7 +28,7 @@ pub use gate::{
     Formatting, Rescan, Violation, check_addresses, check_formatting, check_lockfile, rescan,
 };
 pub use inspect::{requests, unneeded_overrides};
-pub use offers::offers;
+pub use offers::{Advice, advise};
 pub use plan::{plan, plan_within};
 pub use successors::successors;
 pub use world::{Limits, Missing, Policy, World};

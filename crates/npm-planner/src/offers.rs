@@ -17,28 +17,48 @@ const STEPS: [Pass; 3] = [
     Pass::Trade(Level::BreakingOverride),
 ];
 
-/// For each locked release that `plan` leaves a finding on, the step that would do most for it.
-///
-/// Each is worked out alone, on top of the plan, as if every permission were given.
-pub fn offers(
+/// What a search may try for an offer of majors that nobody has asked for. A plain run must not
+/// wait for long for advice.
+const MAX_UNASKED_WORK: usize = 400;
+
+/// What is known of a plan's findings left once every permission is assumed.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Advice {
+    /// For each locked release that has one, the step that would do most for it.
+    pub offers: Vec<Offer>,
+    /// What would still be in the way of findings that seemed to need only a major.
+    pub obstacles: BTreeMap<FindingKey, Obstacle>,
+}
+
+/// Continues `plan` for each locked release that it leaves a finding on, as if every permission
+/// were given. Each release is worked on alone.
+pub fn advise(
     world: World<'_>,
     plan: &Plan,
     ruled_out: &RuledOut,
     limits: &Limits,
-) -> Result<Vec<Offer>, Missing> {
-    let lookup = Lookup::new(world).within(limits);
-    let is_open =
-        |(_, obstacle): &&(FindingKey, Obstacle)| !matches!(obstacle, Obstacle::TooNew { .. });
+) -> Result<Advice, Missing> {
+    let (lookup, allows_major) = (Lookup::new(world).within(limits), world.policy.allow_major);
+    let is_open = |(_, obstacle): &&(FindingKey, Obstacle)| match obstacle {
+        // Only many majors drop such a package, and they take long to find.
+        Obstacle::NoFix => allows_major,
+        Obstacle::TooNew { .. } => false,
+        _ => true,
+    };
     let left: BTreeSet<_> = plan.left.iter().filter(is_open).map(|(key, _)| key.clone()).collect();
     if left.is_empty() {
-        return Ok(Vec::new());
+        return Ok(Advice::default());
     }
     let mut planner = Planner::new(&lookup, &left, ruled_out);
     planner.graph.replay_fixes(&plan.fixes, &planner.untouched);
     for key in plan.fixes.iter().flat_map(|fix| &fix.clears) {
         planner.history.note_cleared(key);
     }
-    (planner.history.allows_every_major, planner.drops_at_any_cost) = (true, true);
+    (planner.history.allows_every_major, planner.drops_at_any_cost) = (true, allows_major);
+    if !allows_major {
+        planner.history.max_work = MAX_UNASKED_WORK;
+    }
     let (live, mut offers) = (planner.graph.releases(), Vec::new());
     for package in std::mem::take(&mut planner.worklist) {
         let mut open = planner.open_findings(package);
@@ -61,7 +81,17 @@ pub fn offers(
             offers.push(offer);
         }
     }
-    lookup.finish(offers)
+    let needing_major =
+        plan.left.iter().filter(|(_, it)| matches!(it, Obstacle::NeedsMajor { .. }));
+    let obstacles = needing_major.filter_map(|(key, _)| planner.obstacles.remove_entry(key));
+    // The others may name releases that only the search had brought in.
+    let is_for_the_user = |it: &Obstacle| {
+        matches!(it, Obstacle::TooNew { .. } | Obstacle::NeedsNewerNode { .. })
+            || it.held_at().is_some()
+    };
+    let is_offered = |key: &FindingKey| offers.iter().any(|it: &Offer| it.clears.contains(key));
+    let obstacles = obstacles.filter(|(key, it)| is_for_the_user(it) && !is_offered(key)).collect();
+    lookup.finish(Advice { offers, obstacles })
 }
 
 fn finding(lookup: &Lookup<'_>, FindingKey { package, advisory }: FindingKey) -> Option<Finding> {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use model::{FindingKey, Obstacle, PackageId, PackageName};
+use model::{FindingKey, Obstacle, PackageId, PackageName, Steering};
 
 use crate::fix::{Fix, Plan, Rewrite, RuledOut};
 use crate::lookup::Lookup;
@@ -65,8 +65,8 @@ pub fn plan_within(
     planner.follow_pins();
     let is_first_attempt = ruled_out.refused.is_empty() && ruled_out.failed.is_empty();
     let retry_modes = [RetryMode::Avoid, RetryMode::Vary, RetryMode::Repeat];
-    let may_break = world.policy.allow_major
-        || limits.steering.names().any(|name| limits.steering.allows_major(name));
+    let Steering { majors, to, .. } = &limits.steering;
+    let may_break = world.policy.allow_major || !majors.is_empty() || !to.is_empty();
     let is_allowed = |pass: &Pass| {
         (may_break || pass.level() < Level::BreakingBump)
             && (limits.allows_tradeoffs || matches!(pass, Pass::Clean(_)))
@@ -100,7 +100,8 @@ pub(crate) struct Planner<'a> {
     pub(crate) worklist: Vec<&'a PackageId>,
     /// For each package, the fixes that removed an edge to one of its copies.
     touched_by: BTreeMap<PackageName, BTreeSet<usize>>,
-    obstacles: BTreeMap<FindingKey, Obstacle>,
+    /// What stopped the last search for each finding.
+    pub(crate) obstacles: BTreeMap<FindingKey, Obstacle>,
 }
 
 impl<'a> Planner<'a> {
@@ -293,7 +294,9 @@ impl<'a> Planner<'a> {
     fn is_costly_drop(&self, mark: Mark, goal: &[&FindingKey], rewrites: &[Rewrite]) -> bool {
         let steering = &self.graph.lookup.limits.steering;
         !self.drops_at_any_cost
-            && rewrites.iter().any(|it| it.is_breaking() && !steering.allows_major(&it.package))
+            && rewrites
+                .iter()
+                .any(|it| it.is_breaking() && steering.names().all(|name| *name != it.package))
             && self.graph.churn_since(mark) > MAX_DROP_CHURN
             && goal.iter().any(|key| self.has_no_fix(key))
     }

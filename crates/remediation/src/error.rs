@@ -45,6 +45,9 @@ pub enum Error {
     /// A package was steered that the project does not have.
     #[error("the project does not depend on `{0}`")]
     UnknownPackage(model::PackageName),
+    /// A package was steered to something that is not a whole version.
+    #[error("`{0}` is not one exact release")]
+    InexactRelease(String),
     /// No plugin has the package manager of this name.
     #[error("no plugin has a package manager called `{}`", plain_line(.0))]
     UnknownManager(String),
@@ -104,6 +107,7 @@ impl Hint for Error {
             Self::UnknownPackage(_) => {
                 "Check the names after `--allow major=`, `--to` and `--hold`."
             }
+            Self::InexactRelease(_) => "Give `--to` a whole version, such as 1.2.3.",
             Self::UnknownManager(_) => "`lockmend fix --help` lists them under `--manager`.",
             Self::Undelivered { run, .. } => &format!(
                 "Take it with `git apply`, or remove the cause and run `lockmend resume {}`.",

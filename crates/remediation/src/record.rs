@@ -76,15 +76,18 @@ pub(crate) struct Planned<F> {
     /// The findings that its tradeoffs would bring in.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) gains: Vec<Finding>,
-    /// The releases that the user chose, and that the project lacks.
+    /// The releases that the user chose for the project's packages, and that are not locked yet.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) chosen: Vec<PackageId>,
+    /// The packages that are held or have a chosen release, and that the project lacks.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) unknown: BTreeSet<PackageName>,
 }
 
 impl<F> Planned<F> {
     pub(crate) fn of(work: Work<F>) -> Self {
-        let (moves, left, offers, gains, chosen) = Default::default();
-        Self { work, moves, left, offers, gains, chosen }
+        let (moves, left, offers, gains, chosen, unknown) = Default::default();
+        Self { work, moves, left, offers, gains, chosen, unknown }
     }
 }
 

@@ -59,6 +59,7 @@ pub(crate) fn summarise<F>(
     }
     if matches!(state, RunState::AwaitingHumanReview | RunState::Completed) {
         choices.chosen.clone_from(&plan.chosen);
+        choices.unknown.clone_from(&plan.unknown);
     }
     report
 }

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use model::{Obstacle, PackageName};
+use model::{Obstacle, PackageId, PackageName};
 use vocab::RunId;
 
 use crate::checks::Cure;
@@ -46,7 +46,7 @@ impl Reason {
 #[derive(PartialEq)]
 pub(crate) struct Advice {
     pub(crate) why: String,
-    /// The one step that clears the most.
+    /// One step: the offer if there is one, else the step for the most findings.
     pub(crate) next: String,
 }
 
@@ -106,6 +106,9 @@ pub(crate) fn reason_id(left: &Remaining, run: &Report) -> &'static str {
 pub(crate) fn sentence(left: &Remaining, run: &Report) -> String {
     if let Some(cause) = common_cause(&left.reason, run) {
         return format!("No fix can be tried: {cause}");
+    }
+    if let Some(release) = run.choices.unpublished(left) {
+        return format!("The registry lacks {release}, which was asked for.");
     }
     if let Some(offer) = run.choices.offer_for(left) {
         let step = choices::describe(offer, &run.outcome.remaining);
@@ -245,6 +248,12 @@ pub(crate) fn next_step(left: &Remaining, run: &Report) -> String {
     let name = &left.sighting.finding.key.package.name;
     if common_cause(&left.reason, run).is_some() {
         return "Once the project locks and installs as it stands: lockmend fix".to_owned();
+    }
+    if let Some(PackageId { name, .. }) = run.choices.unpublished(left) {
+        return format!(
+            "To choose another: lockmend approve {id} --to {}",
+            quoted(&format!("{name}@VERSION"))
+        );
     }
     if let Some(offer) = run.choices.offer_for(left) {
         return approve_with(run, &run.choices.allowances(offer).join(","));

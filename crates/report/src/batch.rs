@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use vocab::RunId;
 
-use crate::{Checks, Ignored, Receipt, Report, Run, RunState, Sighting, Unchecked, advice, words};
+use crate::{Ignored, Receipt, Report, Run, RunState, Sighting, Unchecked, advice, words};
 
 /// The sum of a batch. It keeps a few lines of each run, so that it stays small.
 #[derive(Debug, Default)]
@@ -122,10 +122,10 @@ impl Batch {
                 ..Repository::default()
             },
             Ending::Delivered { run, pull_request } => {
-                Repository { pull_request, ..self.add_run(&name, &run, &Checks::default()) }
+                Repository { pull_request, ..self.add_run(&name, &Report::from(*run)) }
             }
             Ending::Reported { report, pull_request } => {
-                Repository { pull_request, ..self.add_run(&name, &report, &report.checks) }
+                Repository { pull_request, ..self.add_run(&name, &report) }
             }
             Ending::Failed { problem, hint, findings } => {
                 self.tally(&name, findings.iter().map(|it| &it.finding), Standing::Failed);
@@ -155,7 +155,7 @@ impl Batch {
         spreads
     }
 
-    fn add_run(&mut self, name: &Arc<str>, run: &Run, checks: &Checks) -> Repository {
+    fn add_run(&mut self, name: &Arc<str>, run: &Report) -> Repository {
         let outcome = &run.outcome;
         let (standing, cleared) = match run.state {
             RunState::Completed => (Standing::Fixed, Standing::Fixed),
@@ -170,7 +170,8 @@ impl Batch {
             .cloned()
             .collect();
         let warnings = (advice::malware_warning(outcome).into_iter())
-            .chain(words::checks(&gaps, checks))
+            .chain(words::checks(&gaps, &run.checks))
+            .chain(run.choices.warnings(outcome))
             .chain(words::timeouts(&outcome.failures))
             .chain(words::model_edits(outcome))
             .chain(words::unprotected(&outcome.unprotected))

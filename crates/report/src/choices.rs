@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use model::{Finding, FindingKey, Offer, PackageId, PackageName};
+use model::{Finding, FindingKey, Obstacle, Offer, PackageId, PackageName};
 
 use crate::{Outcome, Reason, Remaining, words};
 
@@ -19,6 +19,8 @@ pub struct Choices {
     pub offers: Vec<Offer>,
     /// The releases that the user chose, whether or not a move leads to them.
     pub chosen: Vec<PackageId>,
+    /// The packages that are held or have a chosen release, and that the project lacks.
+    pub unknown: BTreeSet<PackageName>,
     /// The packages that are overridden below one that the project publishes.
     pub local_overrides: BTreeSet<PackageName>,
 }
@@ -43,6 +45,12 @@ impl Choices {
         words
     }
 
+    /// The chosen release that was never published, if that is why `left` is still there.
+    pub(crate) fn unpublished(&self, left: &Remaining) -> Option<&PackageId> {
+        let Reason::Blocked(Obstacle::Unpublished { package }) = &left.reason else { return None };
+        self.chosen.iter().find(|it| it.name == *package)
+    }
+
     /// The chosen releases that no move leads to.
     pub(crate) fn unmet(&self, outcome: &Outcome) -> Vec<&PackageId> {
         let is_met = |PackageId { name, version }: &PackageId| {
@@ -61,6 +69,12 @@ impl Choices {
         let unmet = self.unmet(outcome);
         if !unmet.is_empty() {
             warnings.push(format!("Not moved to {}, which was asked for.", words::list(unmet)));
+        }
+        if !self.unknown.is_empty() {
+            let names = words::list(&self.unknown);
+            warnings.push(format!(
+                "A hold or a chosen release names {names}, which the project lacks."
+            ));
         }
         if !self.local_overrides.is_empty() {
             warnings.push(format!(

@@ -111,6 +111,10 @@ fn steering_that_cannot_be_meant_or_would_loosen_the_sandbox_is_refused() {
     let world = World::new(Tool::Bun, Story::two_fixes());
     world.run(&["fix", "--hold=lief"]).refuses("does not depend on `lief`");
     world.run(&["fix", "--hold=leaf", "--to=leaf@1.2.0"]).refuses("cannot both be held");
+    world.run(&["fix", "--to=leaf@latest"]).refuses("not one exact release");
+    world.project.write("lockmend.toml", "hold = ['lief']");
+    let planned = world.run(&["fix", "--dry-run", "--to=leaf@1.9.9"]);
+    planned.says("names lief, which the project lacks").says("The registry lacks leaf@1.9.9");
     for word in ["network", "project-hooks", "failing-baseline"] {
         world.project.write("lockmend.toml", format!("allow = ['tradeoff', '{word}']"));
         world.run(&["fix"]).refuses("only the person who runs lockmend");

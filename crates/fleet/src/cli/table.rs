@@ -81,6 +81,9 @@ pub(super) struct Line {
     /// The advisories of the findings that were cleared, and of those that are left.
     fixed: BTreeSet<AdvisoryId>,
     remaining: BTreeSet<AdvisoryId>,
+    /// Those of the findings that its moves bring in.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    gained: BTreeSet<AdvisoryId>,
     /// How many dependencies no advisory could be matched against.
     not_checked: usize,
     /// The names after `--only` that mean nothing in it.
@@ -100,6 +103,12 @@ impl Line {
             pull_request: progress.pull_request.clone(),
             fixed: BTreeSet::new(),
             remaining: BTreeSet::new(),
+            gained: progress
+                .run
+                .iter()
+                .flat_map(|it| &it.choices.gained)
+                .map(|it| it.key.advisory.clone())
+                .collect(),
             not_checked: 0,
             unknown: progress.unknown.clone(),
             ignored: progress.ignored.clone(),
@@ -135,6 +144,7 @@ impl Line {
         let counts = [
             (self.fixed.len(), "fixed"),
             (self.remaining.len(), "left"),
+            (self.gained.len(), "gained"),
             (self.not_checked, "not checked"),
         ];
         let counts = counts.into_iter().filter(|(count, _)| *count > 0);

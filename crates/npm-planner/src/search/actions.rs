@@ -77,7 +77,7 @@ impl<'a> FixSearch<'_, 'a> {
         let mut error = SearchError::from(Obstacle::NoFix);
         for &(action, needs) in actions {
             let outcome = match action {
-                Action::ForceMajor if !self.may_break(&blocker.current.name) => {
+                Action::ForceMajor if !self.may_break(&blocker.current) => {
                     self.predict_major(&blocker)
                 }
                 _ if needs > level => continue,
@@ -259,8 +259,8 @@ impl<'a> FixSearch<'_, 'a> {
         };
         match action {
             Action::Relock => {
-                let may_leave_line = wanted.is_flawed
-                    || level >= Level::BreakingBump && self.may_break(&current.name);
+                let may_leave_line =
+                    wanted.is_flawed || level >= Level::BreakingBump && self.may_break(current);
                 newer.filter(|it| admits(it) && (may_leave_line || is_in_line(it))).collect()
             }
             Action::ForceInLine => newer.filter(|it| !admits(it) && is_in_line(it)).collect(),

@@ -1,4 +1,4 @@
-//! Restricts a search by the fixes of earlier attempts and those planned so far.
+//! Restricts a search: by its permissions, the fixes of earlier attempts and those planned so far.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,6 +7,8 @@ use model::{AdvisoryId, FindingKey, Obstacle, PackageId};
 use crate::fix::{Fix, Rewrite, RuledOut};
 use crate::ranges::line;
 
+/// The usual [`History::max_work`].
+const MAX_WORK: usize = 50_000;
 /// After this many refused moves of one copy with one `Force`, no further version is tried.
 const MAX_REFUSALS: usize = 3;
 
@@ -26,6 +28,8 @@ pub(crate) struct History<'h> {
     pub(crate) retry_mode: RetryMode,
     /// Whether every package may leave its line, and not only those that the user named.
     pub(crate) allows_every_major: bool,
+    /// The most rewrites and new nodes that one search may try.
+    pub(crate) max_work: usize,
     /// The fixes planned so far.
     pub(crate) fixes: Vec<Fix>,
     /// The targets that those clear.
@@ -37,6 +41,7 @@ impl<'h> History<'h> {
         Self {
             ruled_out,
             allows_every_major,
+            max_work: MAX_WORK,
             retry_mode: RetryMode::Avoid,
             fixes: Vec::new(),
             cleared: BTreeMap::new(),

@@ -11,7 +11,7 @@ mod tradeoff;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use model::{FindingKey, Obstacle, PackageId, PackageName, Version};
+use model::{FindingKey, Obstacle, PackageId, Version};
 use npm_graph::NodeId;
 
 use crate::fix::{Accepted, Rewrite};
@@ -20,8 +20,6 @@ use crate::working_graph::{EdgeIndex, Mark, NodeIndex, WorkingGraph};
 
 pub(crate) use history::{History, RetryMode};
 
-/// The most rewrites and new nodes that one search may try.
-const MAX_WORK: usize = 50_000;
 /// The most ancestors between a copy and the one that is moved to free it.
 const MAX_DEPTH: usize = 32;
 
@@ -132,8 +130,12 @@ impl<'s, 'a> FixSearch<'s, 'a> {
         })
     }
 
-    fn may_break(&self, name: &PackageName) -> bool {
-        self.history.allows_every_major || self.graph.lookup.limits.steering.allows_major(name)
+    /// Whether `release` may leave its line. To choose its next version is to allow that.
+    fn may_break(&self, release: &PackageId) -> bool {
+        let lookup = self.graph.lookup;
+        self.history.allows_every_major
+            || lookup.limits.steering.majors.contains(&release.name)
+            || lookup.pins.of(release).is_some()
     }
 
     /// Removes `copy`, and any successor of it that is not a wanted version.
@@ -232,7 +234,8 @@ impl<'s, 'a> FixSearch<'s, 'a> {
     /// Applies `rewrite`, and moves its companions.
     fn apply(&mut self, rewrite: &Rewrite, level: Level) -> SearchResult {
         self.tried += 1;
-        if self.tried + self.graph.nodes_created - self.nodes_created_before > MAX_WORK {
+        if self.tried + self.graph.nodes_created - self.nodes_created_before > self.history.max_work
+        {
             return Err(Obstacle::SearchLimit.into());
         }
         self.history.permit(rewrite, &self.rewrites)?;

@@ -32,6 +32,14 @@ fn nothing_is_offered_against_a_hold_or_without_a_fix() {
     check_offers("hold a; . : a@^1 b@^1; *a@1.0.0 !X; a@2.0.0; *b@1.0.0 !Y", "");
 }
 
+#[test]
+fn a_major_that_a_hold_would_block_is_not_advised() {
+    check_offers(
+        "hold b; . : a@^1; *a@1.0.0 !X : b@^1; a@2.0.0 : b@^2; *b@1.0.0; b@2.0.0",
+        "left X: Unmovable { dependent: (steering), request: b@1.0.0 }",
+    );
+}
+
 /// `a` drops `b`, which has no fix, in a major that also drops `others` more packages.
 fn drop_with(others: usize) -> String {
     let each = |form: fn(usize) -> String| (0..others).map(form).collect::<Vec<_>>().concat();

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use model::{Finding, FindingKey, Move, PackageId};
 use npm_graph::{Blueprint, Format, NodeId, Project};
 use npm_planner::{
-    Draft, Fix, Plan, RuledOut, World, check_lockfile, draft_within, offers, plan_within, rescan,
+    Draft, Fix, Plan, RuledOut, World, advise, check_lockfile, draft_within, plan_within, rescan,
 };
 
 use crate::scenario::{Scenario, rule};
@@ -133,14 +133,18 @@ fn describe_gains<'a>(gains: impl IntoIterator<Item = &'a FindingKey>) -> String
 pub(crate) fn check_offers(scenario: &str, expected: &str) {
     let (scenario, nothing) = (Scenario::new(scenario), &RuledOut::default());
     let plan = sound_plan(&scenario, &scenario.targets(), nothing);
-    let (offers, _) = scenario.on_demand(|world| offers(world, &plan, nothing, &scenario.limits));
-    let described = offers.iter().map(|offer| {
+    let (advice, _) = scenario.on_demand(|world| advise(world, &plan, nothing, &scenario.limits));
+    let described = advice.offers.iter().map(|offer| {
         let clears = offer.clears.iter().map(|it| format!("{} on {}", it.advisory, it.package));
         let (clears, moves) = (clears.collect::<Vec<_>>().join(" "), describe_moves(&offer.moves));
         let gains = describe_gains(offer.gains.iter().map(|it| &it.key));
         format!("{clears}: {moves}{gains} ({})", offer.versions_changed)
     });
-    assert_eq!(described.collect::<Vec<_>>(), statements(expected));
+    let blocked = advice
+        .obstacles
+        .iter()
+        .map(|(key, it)| format!("left {}: {it:?}", key.advisory).replace('"', ""));
+    assert_eq!(described.chain(blocked).collect::<Vec<_>>(), statements(expected));
 }
 
 fn draft(scenario: &Scenario, fixes: &[Fix]) -> Draft {

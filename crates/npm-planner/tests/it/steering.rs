@@ -53,6 +53,10 @@ cases! {
     one_that_was_never_published_is_named:
         "to a@1.0.9; . : a@^1; *a@1.0.0 !X; a@1.0.1" => "left X on a@1.0.0: Unpublished { package: PackageName(a) }"
 
+    it_allows_no_major_of_another_copy:
+        "to a@2.0.1; . : a@^2 b@^1; *b@1.0.0 : a@^1; *a@1.0.0 !X; *a@2.0.0 !Y; a@2.0.1"
+        => "Y: a 2.0.0>2.0.1 relock; left X on a@1.0.0: NeedsMajor { package: a@1.0.0, to: 2.0.1 }"
+
     it_leaves_the_copies_of_other_lines_alone:
         "to a@2.0.2; . : a@^2 b@^1; *b@1.0.0 : a@^1; *a@1.0.0 !X; a@1.0.1; *a@2.0.0 !Y; a@2.0.1; a@2.0.2"
         => "Y: a 2.0.0>2.0.2 relock; X: a 1.0.0>1.0.1 relock"

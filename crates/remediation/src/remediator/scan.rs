@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use advisories::{Advisories, Lookup, Source};
-use model::Steering;
+use model::{Steering, Version};
 use report::{Explanation, Scan, Sighting, Subject};
 use sandbox::Sandbox;
 use url::Url;
@@ -75,11 +75,16 @@ impl Scanned {
         self.unknown.first().cloned().map_or(Ok(self), |name| Err(Error::UnknownName(name)))
     }
 
-    /// Refuses to steer a package that the project lacks, since that is most likely a typing error.
+    /// Refuses to steer a package that the project lacks, or to a tag or a part of a version.
     pub(super) fn with_every_package_of(self, steering: &Steering) -> Result<Self, Error> {
         let locked = self.project.packages();
         let unknown = steering.names().find(|&name| locked.iter().all(|it| it.name != *name));
         unknown.map_or(Ok(()), |name| Err(Error::UnknownPackage(name.clone())))?;
+        let reads = |it: &Version| {
+            self.plugin.ecosystem.version(&it.to_string()).is_ok_and(|read| read == *it)
+        };
+        let inexact = steering.to.iter().find(|it| !reads(&it.version));
+        inexact.map_or(Ok(()), |release| Err(Error::InexactRelease(release.to_string())))?;
         Ok(self)
     }
 

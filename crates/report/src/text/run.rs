@@ -22,7 +22,8 @@ pub fn report(run: &Report) -> String {
     if let Some(warning) = advice::malware_warning(outcome) {
         page.say(0, BAD, &warning).gap();
     }
-    if !planned.is_empty() {
+    let is_dry_run = run.reason.as_ref().is_some_and(|it| it.as_str() == Reason::Planned.id());
+    if !planned.is_empty() || is_dry_run && !outcome.moves.is_empty() {
         let findings = words::count(planned.len(), "finding");
         page.say(0, BOLD, &format!("Dry run: these moves should fix {findings}."));
         moves(&mut page, run, planned.iter().map(|left| &left.sighting));

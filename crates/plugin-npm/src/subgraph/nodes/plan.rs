@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use model::{Finding, FindingKey, PackageId, Version};
-use npm_planner::{Limits, Missing, World};
+use npm_planner::{Advice, Limits, Missing, World};
 use remediation::{Plan, RuledOut};
 
 use crate::project::path_to;
@@ -26,10 +26,11 @@ pub(in crate::subgraph) async fn run(
         planner.map_or_else(|| job.carry_out(), |planner| planner.plan(job))
     };
     let (chosen, moves) = served.plan(choose).await?;
-    // Offers are only advice. Where their data cannot be had, each finding still has its obstacle.
-    let offers = served.ask(|world, limits| npm_planner::offers(world, &chosen, ruled_out, limits));
-    let offers = offers.await.unwrap_or_default();
-    let mut plan = Plan::new(chosen.fixes.into_iter().map(Fix).collect(), chosen.left);
+    // Where the data for advice cannot be had, each finding still has its obstacle.
+    let advice = served.ask(|world, limits| npm_planner::advise(world, &chosen, ruled_out, limits));
+    let Advice { offers, mut obstacles, .. } = advice.await.unwrap_or_default();
+    let left = chosen.left.into_iter().map(|left| obstacles.remove_entry(&left.0).unwrap_or(left));
+    let mut plan = Plan::new(chosen.fixes.into_iter().map(Fix).collect(), left.collect());
     (plan.moves, plan.offers) = (moves, offers);
     Ok(plan)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use model::{AdvisorySet, Finding, FindingKey, Move, PackageId};
+use model::{AdvisorySet, Finding, FindingKey, Move, PackageName};
 
 use crate::context::Context;
 use crate::options::Goal;
@@ -60,12 +60,14 @@ pub(in crate::subgraph) async fn run<P: Plugin>(
     let plan = plugin.plan(session, &targets, &record.past.ruled_out()).await;
     let Plan { fixes, moves, left, offers } = plan.map_err(Into::into)?;
     let gains = planned_gains(&fixes, &moves, &session.advisories());
-    let locked = session.project().packages();
-    let is_wanting =
-        |it: &&PackageId| !locked.contains(it) && locked.iter().any(|old| old.name == it.name);
-    let chosen = context.policy().steering.to.iter().filter(is_wanting).cloned().collect();
+    let (locked, steering) = (session.project().packages(), &context.policy().steering);
+    let is_unknown = |name: &&PackageName| locked.iter().all(|it| it.name != **name);
+    let unknown: BTreeSet<_> = steering.decided().filter(is_unknown).cloned().collect();
+    let chosen =
+        steering.to.iter().filter(|it| !locked.contains(it) && !unknown.contains(&it.name));
+    let chosen = chosen.cloned().collect();
     let work = Work { fixes, ..Work::none() };
-    Ok(Signal::Planned(Planned { work, moves, left, offers, gains, chosen }))
+    Ok(Signal::Planned(Planned { work, moves, left, offers, gains, chosen, unknown }))
 }
 
 /// The gains of `fixes`, but for those on a release that a later fix moves past.
