@@ -61,11 +61,13 @@ impl Lab {
     /// A folder that holds Yarn 1. The first call installs it.
     pub(super) fn yarn(&self) -> Result<PathBuf> {
         let home = self.cache.join(YARN);
-        let bin = home.join("node_modules/.bin");
+        // lockmend takes no manager from a `node_modules/.bin`.
+        let bin = home.join("bin");
         if !bin.join("yarn").exists() {
-            fs_err::create_dir_all(&home)?;
+            fs_err::create_dir_all(&bin)?;
             let install = format!("npm install --ignore-scripts --no-save --prefix=. {YARN}");
             self.shell(&install).run_in(&home, self.scratch())?;
+            fs_err::os::unix::fs::symlink("../node_modules/yarn/bin/yarn.js", bin.join("yarn"))?;
         }
         Ok(bin)
     }

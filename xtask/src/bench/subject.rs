@@ -16,8 +16,8 @@ use super::timing::{Side, Step};
 
 /// How many packages of a made-up project have a flaw, and a fix.
 pub(super) const FLAWED: usize = 32;
-/// About as many as a real package has.
-const FILES: usize = 24;
+/// How many source files each package has.
+const FILES: usize = 16;
 const MEMBERS: usize = 4;
 
 pub(super) struct Subject {
