@@ -72,6 +72,8 @@ impl Machine {
         drop(fs_err::remove_dir_all(project.join(".yarn-modules")));
         drop(fs_err::remove_dir_all(project.join("node_modules")));
         drop(fs_err::remove_file(project.join(".yarn/install-state.gz")));
+        // Berry also fills the user's cache, from which lockmend would take the packages.
+        drop(fs_err::remove_dir_all(self.home().join(".yarn/berry/cache")));
     }
 
     /// Installs `project` from its lockfile, as its owner's CI would.
