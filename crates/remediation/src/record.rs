@@ -219,7 +219,7 @@ impl<F: Fix> Record<F> {
     }
 
     /// Brings the plan's list of targets left up to date. What went wrong with a fix outranks the
-    /// planner's reason.
+    /// planner's reason, and its offer.
     pub(crate) fn update_left(&mut self, policy: &Policy) {
         let mut left: BTreeMap<_, _> = self.plan.left.drain(..).collect();
         for key in self.scope.target_keys() {
@@ -232,6 +232,9 @@ impl<F: Fix> Record<F> {
             left.insert(sighting.key().clone(), Obstacle::Bundled { inside: inside.clone() });
         }
         self.plan.left = left.into_iter().collect();
+        for offer in &mut self.plan.offers {
+            offer.clears.retain(|key| self.past.setbacks_of(key).next().is_none());
+        }
     }
 
     /// Whether the last patch that passed leaves no target.

@@ -91,11 +91,6 @@ fn is_dead_end(reason: &Reason) -> bool {
     matches!(reason, Reason::Blocked(Obstacle::NoFix | Obstacle::WouldAddFinding { .. }))
 }
 
-/// Whether a fix got as far as the package manager.
-pub(crate) fn was_tried(obstacle: &Obstacle) -> bool {
-    matches!(obstacle, Obstacle::BrokeCheck { .. } | Obstacle::Refused { .. })
-}
-
 /// Why `left` is still there, as a stable id for programs.
 pub(crate) fn reason_id(left: &Remaining, run: &Report) -> &'static str {
     let is_trade = run.choices.offer_for(left).is_some_and(|it| it.majors().is_empty());

@@ -26,11 +26,9 @@ pub struct Choices {
 }
 
 impl Choices {
-    /// The offer that would clear `left`. A fix that was tried has more to say than one that was not.
+    /// The offer that would clear `left`.
     pub(crate) fn offer_for(&self, left: &Remaining) -> Option<&Offer> {
-        let is_untried =
-            matches!(&left.reason, Reason::Blocked(it) if !crate::advice::was_tried(it));
-        self.offers.iter().find(|it| is_untried && it.clears.contains(&left.sighting.finding.key))
+        self.offers.iter().find(|it| it.clears.contains(&left.sighting.finding.key))
     }
 
     /// Each word that must follow `--allow` for `offer`. Its majors are named, unless they are the
