@@ -113,7 +113,8 @@ fn offers<F>(record: &Record<F>) -> Vec<Offer> {
             offer.clears = cleared.map(|(_, now)| now.key().clone()).collect();
         }
         // Two flawed copies may have become one.
-        if !offer.clears.is_empty() && offers.iter().all(|it| it.clears.is_disjoint(&offer.clears)) {
+        if !offer.clears.is_empty() && offers.iter().all(|it| it.clears.is_disjoint(&offer.clears))
+        {
             offers.push(offer);
         }
     }

@@ -12,9 +12,10 @@ use crate::lookup::{Candidate, real_name, requirement};
 use crate::ranges::line;
 use crate::working_graph::{Constraint, EdgeIndex, NodeIndex};
 
-/// An override is preferred to an ancestor's bump that adds and removes more releases than this.
+/// An override is preferred to an ancestor's bump that adds and removes this many more releases
+/// than the override does.
 const MAX_BUMP_CHURN: usize = 20;
-/// The same limit for a breaking bump. It is higher because a breaking override is riskier.
+/// The most for a breaking bump in all. It is higher because a breaking override is riskier.
 const MAX_BREAKING_BUMP_CHURN: usize = 100;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -333,15 +334,16 @@ impl<'a> FixSearch<'_, 'a> {
             return Err(error.clone());
         }
         let wanted = Wanted { versions: self.owners_that_free(blocker)?, is_flawed: false };
+        // The next level tries the same ancestor again, with no limit.
+        let limit = match level {
+            _ if !blocker.wanted.is_flawed || wanted.versions.is_empty() => usize::MAX,
+            Level::Bump => MAX_BUMP_CHURN + self.churn_of_override(blocker)?,
+            Level::BreakingBump => MAX_BREAKING_BUMP_CHURN,
+            _ => usize::MAX,
+        };
         let outcome = self.atomically(|search| {
             let mark = search.graph.mark();
             search.evict(blocker.edge.owner, &wanted, level)?;
-            // The next level tries the same ancestor again, with no limit.
-            let limit = match level {
-                Level::Bump if blocker.wanted.is_flawed => MAX_BUMP_CHURN,
-                Level::BreakingBump if blocker.wanted.is_flawed => MAX_BREAKING_BUMP_CHURN,
-                _ => usize::MAX,
-            };
             if search.graph.churn_since(mark) > limit {
                 Err(Obstacle::NoFix.into())
             } else {
@@ -353,6 +355,20 @@ impl<'a> FixSearch<'_, 'a> {
             self.failed_evictions.insert((blocker.edge, level), error.clone());
         }
         outcome
+    }
+
+    /// How many releases an override of the edge would add and remove, if one is possible.
+    fn churn_of_override(&mut self, blocker: &BlockingEdge<'_, 'a>) -> Result<usize, SearchError> {
+        let (mark, taken) = (self.graph.mark(), self.rewrites.len());
+        if let Err(SearchError::MissingData) =
+            self.move_copy(blocker, Action::ForceInLine, Level::Override)
+        {
+            return Err(SearchError::MissingData);
+        }
+        let churn = self.graph.churn_since(mark);
+        self.graph.roll_back(mark);
+        self.rewrites.truncate(taken);
+        Ok(churn)
     }
 
     /// The releases of the edge's owner that drop the dependency, or whose range admits a wanted

@@ -164,3 +164,18 @@ fn an_override_goes_ahead_of_a_bump_that_changes_too_much() {
     assert_eq!(with_new_packages(18, "b@1.0.1"), "b 1.0.0>1.0.1 override");
     assert_eq!(with_new_packages(18, "b@2.0.0"), "a 1.0.0>1.1.0 bump");
 }
+
+#[test]
+fn a_parents_bump_is_not_charged_for_what_an_override_would_bring_in_too() {
+    let each = |form: fn(usize) -> String| (10..40).map(form).collect::<Vec<_>>().concat();
+    let (asked, published) = (each(|n| format!(" p{n}@^1")), each(|n| format!("; p{n}@1.0.0")));
+    crate::outcome::check(
+        &format!(
+            ". : a@^1; *a@1.0.0 : b@1.0.0; a@1.1.0 : b@1.1.0; *b@1.0.0 !X; b@1.1.0 :{asked}{published}"
+        ),
+        &format!(
+            "X: a 1.0.0>1.1.0 bump, b 1.0.0>1.1.0 bump{}",
+            each(|n| format!("; adds p{n}@1.0.0"))
+        ),
+    );
+}
