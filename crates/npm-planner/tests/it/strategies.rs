@@ -160,9 +160,9 @@ fn an_override_goes_ahead_of_a_bump_that_changes_too_much() {
         let plan = sound_plan(&scenario, &scenario.targets(), &RuledOut::default());
         describe_moves(plan.fixes[0].moves())
     };
-    assert_eq!(with_new_packages(17, "b@1.0.1"), "a 1.0.0>1.1.0 bump");
-    assert_eq!(with_new_packages(18, "b@1.0.1"), "b 1.0.0>1.0.1 override");
-    assert_eq!(with_new_packages(18, "b@2.0.0"), "a 1.0.0>1.1.0 bump");
+    assert_eq!(with_new_packages(19, "b@1.0.1"), "a 1.0.0>1.1.0 bump");
+    assert_eq!(with_new_packages(20, "b@1.0.1"), "b 1.0.0>1.0.1 override");
+    assert_eq!(with_new_packages(20, "b@2.0.0"), "a 1.0.0>1.1.0 bump");
 }
 
 #[test]
