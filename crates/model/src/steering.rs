@@ -60,27 +60,3 @@ impl Steering {
         self.to.extend(later.to.iter().cloned());
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::Steering;
-
-    fn steering(holds: &[&str], to: &[&str]) -> Steering {
-        Steering {
-            holds: holds.iter().map(|it| it.parse().unwrap()).collect(),
-            to: to.iter().map(|it| it.parse().unwrap()).collect(),
-            ..Steering::default()
-        }
-    }
-
-    #[test]
-    fn a_later_choice_replaces_only_those_for_its_package() {
-        let mut all = steering(&["a", "b"], &["c@1.0.0", "d@1.0.0"]);
-        all.overlay(&Steering {
-            majors: ["b".parse().unwrap()].into(),
-            ..steering(&["c"], &["a@2.0.0"])
-        });
-        all.majors.clear();
-        assert_eq!(all, steering(&["b", "c"], &["a@2.0.0", "d@1.0.0"]));
-    }
-}

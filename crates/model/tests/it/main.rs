@@ -11,3 +11,4 @@ use proptest::test_runner::{Config, RngSeed};
 fn seeded() -> Config {
     Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }
+mod steering;
