@@ -42,13 +42,20 @@ pub struct GitUrl {
 #[derive(Debug)]
 pub struct Checkout {
     path: PathBuf,
-    _lock: File,
+    lock: File,
 }
 
 impl Checkout {
     /// Its working tree.
     pub fn path(&self) -> &Path {
         &self.path
+    }
+}
+
+impl Drop for Checkout {
+    fn drop(&mut self) {
+        // Closing is not enough: a child that another thread has just forked shares the lock.
+        let _ = self.lock.unlock();
     }
 }
 
@@ -160,7 +167,7 @@ impl GitUrl {
             TryLockError::Error(source) => failed(source),
         })?;
         remove_stale_locks(&path.join(".git")).map_err(failed)?;
-        Ok(Checkout { path, _lock: lock })
+        Ok(Checkout { path, lock })
     }
 }
 
