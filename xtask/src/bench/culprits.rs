@@ -107,6 +107,8 @@ pub(super) fn probe_install(lab: &Lab, subject: &Subject, out: &mut Vec<Figure>)
 type Move = (String, String);
 
 /// The planned moves of the copies that lie at the top of `node_modules`.
+///
+/// A package with several moves is left out: its new release may be nested, where no test looks.
 fn moves(lab: &Lab, subject: &Subject) -> Result<Vec<Move>> {
     if subject.manager() != Manager::Npm {
         return Err(left_out("it needs npm's lockfile"));
@@ -119,9 +121,11 @@ fn moves(lab: &Lab, subject: &Subject) -> Result<Vec<Move>> {
             .iter()
             .any(|entry| entry["version"] == *version)
     };
-    let moves = plan.report["moves"].as_array().into_iter().flatten().filter_map(|it| {
+    let planned = plan.report["moves"].as_array().context("lockmend reported no moves")?;
+    let moves_once = |name: &str| planned.iter().filter(|it| it["package"] == name).count() == 1;
+    let moves = planned.iter().filter_map(|it| {
         let (name, to) = (it["package"].as_str()?, it["to"].as_str()?);
-        is_at_top(name, &it["from"]).then(|| (name.to_owned(), to.to_owned()))
+        (moves_once(name) && is_at_top(name, &it["from"])).then(|| (name.to_owned(), to.to_owned()))
     });
     Ok(moves.collect())
 }
