@@ -2,6 +2,7 @@
 
 mod commit;
 mod culprits;
+mod faults;
 mod fix;
 mod install;
 mod lab;
@@ -141,6 +142,7 @@ impl Speed {
                         table.add(row, growth.name(), |out| planning::measure(lab, growth, out));
                     }
                 }
+                Row::Faults => table.add(row, "all", |out| faults::measure(lab, &projects, out)),
                 Row::Suspects => table.add(row, "generated", |out| culprits::test_runs(lab, out)),
                 Row::Culprits => each.or_made_up(Manager::Npm, 200, culprits::against_floor),
                 Row::Probe => each.or_made_up(Manager::Npm, 200, culprits::probe_install),

@@ -69,7 +69,7 @@ impl Row {
         // The crates that the rest of the row builds on, each on those after it.
         let foundations: &[&str] = match self {
             Self::Hosts => &["lockmend"],
-            Self::Npm => &["npm-planner", "npm-graph"],
+            Self::Npm => &["npm-planner", "npm-graph", "npm-source"],
             Self::Services => &["worktree", "net"],
             Self::Storage => &["checkpoints"],
             _ => &[],
@@ -82,7 +82,7 @@ impl Row {
     pub(crate) fn is_pure(self, name: &str) -> bool {
         match self {
             Self::Vocabulary | Self::Contract | Self::Model | Self::State => true,
-            Self::Npm => matches!(name, "npm-planner" | "npm-graph"),
+            Self::Npm => matches!(name, "npm-planner" | "npm-graph" | "npm-source"),
             _ => false,
         }
     }

@@ -99,9 +99,18 @@ impl Context<'_> {
     }
 
     fn print_run(&self, run: &report::Report) -> Result<(), Error> {
+        let is = |name, value| {
+            self.remediator.config().environment.get(name).is_some_and(|it| it == value)
+        };
+        let mut for_people = run.clone();
+        // Whoever reads the log of a hosted runner does so after the run has gone with it.
+        for_people.is_out_of_reach =
+            is("GITHUB_ACTIONS", "true") && !is("RUNNER_ENVIRONMENT", "self-hosted");
         match self.format {
-            Format::Markdown => Ok(self.console.print_data(run.markdown_with_logs().as_bytes())?),
-            _ => self.print(|| text::report(run), || json::report(run)),
+            Format::Markdown => {
+                Ok(self.console.print_data(for_people.markdown_with_logs().as_bytes())?)
+            }
+            _ => self.print(|| text::report(&for_people), || json::report(run)),
         }
     }
 

@@ -163,7 +163,7 @@ impl Proposal {
         });
         let Some(commit) = commit else { return Ok(None) };
         self.console.iter().for_each(|console| console.status("Pushing"));
-        Ok(Some(self.forge.publish(commit, &projects.title(), &projects.markdown()).await?))
+        Ok(Some(self.forge.publish(commit, &projects.title(), &projects.pull_request()).await?))
     }
 }
 

@@ -4,7 +4,9 @@
 //! and knows no lockfile format.
 
 mod advisory;
+mod details;
 mod ecosystem;
+mod evidence;
 mod finding;
 mod gate;
 mod moves;
@@ -17,7 +19,9 @@ mod steering;
 mod version;
 
 pub use advisory::{Advisory, AdvisoryId, AdvisorySet, Affected, Event, Severity};
+pub use details::{Aspect, Changelog, Details, IndirectMajor, Notice, Overridden, Signal};
 pub use ecosystem::Ecosystem;
+pub use evidence::{Evidence, TestCounts, Traced};
 pub use finding::{Finding, FindingKey};
 pub use gate::{Cause, Comparison, Gate, GateOutcome, GateStatus, Runtime};
 pub use moves::{Move, Strategy};

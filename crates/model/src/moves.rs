@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{PackageName, Version};
+use crate::{PackageId, PackageName, Version};
 
 /// How a move is made, cheapest first.
 #[derive(
@@ -34,4 +34,21 @@ pub struct Move {
     pub to: Version,
     /// How the move is made.
     pub strategy: Strategy,
+}
+
+impl Move {
+    /// The release that was locked.
+    pub fn old_release(&self) -> PackageId {
+        PackageId { name: self.package.clone(), version: self.from.clone() }
+    }
+
+    /// The release that replaces it.
+    pub fn new_release(&self) -> PackageId {
+        PackageId { name: self.package.clone(), version: self.to.clone() }
+    }
+
+    /// Whether it is part of a breaking fix, and takes its own package out of its compatible line.
+    pub fn is_breaking(&self) -> bool {
+        self.strategy >= Strategy::Major && !self.to.is_compatible_with(&self.from)
+    }
 }

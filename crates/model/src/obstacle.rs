@@ -74,7 +74,8 @@ pub enum Obstacle {
         package: PackageId,
     },
     /// It is asked for in a way that no move may change: by a tag, by a git or file dependency, or
-    /// by the project's own peer range. It also stands for a [hold](Self::held).
+    /// by the project's own peer range. It also stands for a [hold](Self::held), and for
+    /// a [lack of evidence](Self::unproven).
     Unmovable {
         /// The package or workspace that asks.
         dependent: String,
@@ -106,6 +107,8 @@ pub enum Obstacle {
 
 /// The dependent of a hold. No package or workspace is written like this.
 const STEERING: &str = "(steering)";
+/// Likewise for a lack of evidence.
+const EVIDENCE: &str = "(evidence)";
 
 impl Obstacle {
     /// The [steering](crate::Steering) allows no release but `release`.
@@ -113,6 +116,19 @@ impl Obstacle {
     /// Programs match on every variant, so this is a kind of [`Unmovable`](Self::Unmovable).
     pub fn held(release: &PackageId) -> Self {
         Self::Unmovable { dependent: STEERING.to_owned(), request: release.to_string() }
+    }
+
+    /// The fix is a breaking upgrade to `release`, and the checks were not seen to load that.
+    pub fn unproven(release: &PackageId) -> Self {
+        Self::Unmovable { dependent: EVIDENCE.to_owned(), request: release.to_string() }
+    }
+
+    /// The release that it names, if it was made by [`unproven`](Self::unproven).
+    pub fn unproven_release(&self) -> Option<&str> {
+        match self {
+            Self::Unmovable { dependent, request } if dependent == EVIDENCE => Some(request),
+            _ => None,
+        }
     }
 
     /// The release that it names, if it was made by [`held`](Self::held).

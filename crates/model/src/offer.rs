@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Finding, FindingKey, Move, PackageName, Strategy};
+use crate::{Finding, FindingKey, Move, Notice, PackageName, Strategy};
 
 /// The one step that does most for a locked copy whose findings are left, and what it costs.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -19,6 +19,9 @@ pub struct Offer {
     pub moves: Vec<Move>,
     /// How many locked versions it would add, plus how many it would remove.
     pub versions_changed: usize,
+    /// Why the young releases that it would bring in are a risk.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub risks: Vec<Notice>,
 }
 
 impl Offer {

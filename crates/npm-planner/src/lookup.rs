@@ -239,7 +239,7 @@ impl<'a> Lookup<'a> {
         }
     }
 
-    /// Refuses a release that is younger than the minimum age. One with no date passes.
+    /// Refuses a release that is younger than the minimum age, or still a risk. One with no date passes.
     ///
     /// One that was soon replaced waits for its replacement, unless the user asked for it.
     pub(crate) fn check_age(
@@ -260,7 +260,10 @@ impl<'a> Lookup<'a> {
                 return Err(Obstacle::TooNew { release, until });
             }
         }
-        Ok(())
+        match self.limits.risky.get_key_value(&candidate.id(name)) {
+            Some((release, &until)) => Err(Obstacle::TooNew { release: release.clone(), until }),
+            None => Ok(()),
+        }
     }
 
     pub(crate) fn drawbacks(

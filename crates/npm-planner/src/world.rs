@@ -1,9 +1,9 @@
 //! What the planner is given, and what it asks for.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::{SignedDuration, Timestamp};
-use model::{AdvisorySet, FindingKey, PackageName, Steering, Version};
+use model::{AdvisorySet, FindingKey, PackageId, PackageName, Steering, Version};
 use npm_graph::{Catalog, Cooldown, Project};
 
 /// Everything that decides a plan.
@@ -49,6 +49,8 @@ pub struct Limits {
     /// Whether a breaking upgrade takes the lowest release even if it was soon replaced. Recorded
     /// repairs name that release.
     pub keeps_lowest_major: bool,
+    /// The releases that are a risk while they are young, each with the end of its wait.
+    pub risky: BTreeMap<PackageId, Timestamp>,
 }
 
 /// Data to fetch before calling again. It lists all that one call found missing, so fetch it

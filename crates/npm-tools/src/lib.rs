@@ -11,6 +11,7 @@ mod host;
 mod lock;
 mod manager;
 mod node;
+mod parsing;
 mod probe;
 mod project;
 mod provision;
@@ -21,7 +22,11 @@ pub use config::{Config, scrub};
 pub use error::{BadConfig, Error, Wanted};
 pub use host::{Grants, Host};
 pub use lock::{LockError, Locker, Refusal};
-pub use manager::{Fault, InstalledCopy, Invocation, PackageManager, Ran, Task, install_command};
+pub use manager::{
+    Fault, InstalledCopy, InstalledPackage, Invocation, Isolation, PackageManager, Problem,
+    Question, Ran, Task, Trace, install_command,
+};
 pub use node::{Node, Pin};
+pub use parsing::parsing;
 pub use project::{Folder, find_root, parts_of, read_project, survey_in_step, survey_project};
 pub use registry::{Dist, Funding, Manifest, Registry};

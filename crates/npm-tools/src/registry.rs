@@ -25,6 +25,7 @@ use crate::config::{Source, Sources};
 use crate::{Config, Error, Host};
 
 const REQUESTS_AT_ONCE: usize = 24;
+const TARBALLS_AT_ONCE: usize = 8;
 /// Several times the largest public packument or manager.
 const MAX_BYTES: u64 = 256 << 20;
 
@@ -37,6 +38,7 @@ struct Shared {
     client: net::Client,
     cache: PathBuf,
     turns: Semaphore,
+    readers: Semaphore,
     /// Releases that the project locks. They show whether a refusal is of one package or of all.
     locked: Vec<PackageId>,
     /// The status of each tarball that was asked for.
@@ -66,9 +68,9 @@ impl Registry {
 
     fn locking(host: &Host, sources: Sources, locked: Vec<PackageId>) -> Self {
         let client = net::Client::new(sources.network.clone());
-        let turns = Semaphore::new(REQUESTS_AT_ONCE);
+        let [turns, readers] = [REQUESTS_AT_ONCE, TARBALLS_AT_ONCE].map(Semaphore::new);
         let (cache, tarballs) = (host.cache.clone(), Mutex::default());
-        Self(Arc::new(Shared { sources, client, cache, turns, locked, tarballs }))
+        Self(Arc::new(Shared { sources, client, cache, turns, readers, locked, tarballs }))
     }
 
     /// The address of the registry that serves `name`. It ends in `/`, and holds no credential.

@@ -23,9 +23,11 @@
 //! ```
 
 mod adapter;
+mod arrivals;
 mod builder;
 mod checks;
 mod error;
+mod inspection;
 mod installed;
 mod mender;
 mod project;
@@ -35,6 +37,7 @@ mod slots;
 mod sources;
 mod subgraph;
 mod toolbox;
+mod vetting;
 
 pub use adapter::{LocalSut, plugin};
 pub use builder::{Builder, build_local_sut};

@@ -1,15 +1,21 @@
-//! Plans and drafts with only the releases that the registry really serves.
+//! Plans and drafts with only the releases that the registry really serves, and that are no risk.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use advisories::Ignores;
-use model::{Finding, FindingKey, Move, Obstacle, PackageId};
+use jiff::{SignedDuration, Timestamp};
+use model::{Finding, FindingKey, Move, Notice, Obstacle, Offer, PackageId};
 use npm_graph::{NodeId, Project};
 use npm_planner::{Draft, Fix, Limits, Missing, Plan, World};
 use remediation::Phase;
 
-use crate::Error;
+use crate::arrivals::Arrivals;
 use crate::toolbox::Toolbox;
+use crate::vetting::vet;
+use crate::{Error, Permission};
+
+/// How long a release that bears the marks of a hijack waits.
+const RISKY_FOR: SignedDuration = SignedDuration::from_hours(30 * 24);
 
 /// Puts questions to the planner, within one session's limits.
 pub(crate) struct Served<'a> {
@@ -17,37 +23,66 @@ pub(crate) struct Served<'a> {
     limits: Limits,
     /// Releases that the registry lists, and refuses to serve.
     withheld: BTreeSet<PackageId>,
+    /// Why each of the limits' risky releases is that.
+    risks: Vec<Notice>,
+}
+
+/// A plan that avoids the withheld and the risky releases.
+pub(crate) struct Planned {
+    pub(crate) plan: Plan,
+    /// What it amounts to.
+    pub(crate) moves: Vec<Move>,
+    /// The fixes that it leaves out, since they need a risky release.
+    pub(crate) risky: Vec<Offer>,
 }
 
 impl<'a> Served<'a> {
     pub(crate) async fn new(toolbox: Toolbox<'a>) -> Result<Self, Error> {
-        Ok(Self { toolbox, limits: toolbox.limits().await?, withheld: BTreeSet::new() })
+        let limits = toolbox.limits().await?;
+        Ok(Self { toolbox, limits, withheld: BTreeSet::new(), risks: Vec::new() })
     }
 
-    /// The plan that `planner` makes, and the moves that it amounts to.
+    /// The plan that `planner` makes.
     pub(crate) async fn plan(
         &mut self,
         planner: impl Fn(World<'_>, &Limits) -> Result<Plan, Missing> + Sync,
-    ) -> Result<(Plan, Vec<Move>), Error> {
-        let mut lacking = BTreeMap::new();
+    ) -> Result<Planned, Error> {
+        let (mut lacking, mut risky) = (BTreeMap::new(), Vec::new());
         loop {
             let mut plan = self.ask(&planner).await?;
             let whole = self.draft_as_known(&plan.fixes).await?;
             let more = self.withheld_in(&whole).await?;
-            if more.is_empty() {
-                // The planner was not shown those releases, so it takes them for never published.
+            let earlier = self.limits.risky.clone();
+            let is_risky = self.note_risks(&whole).await?;
+            if more.is_empty() && !is_risky {
+                // The planner was not shown withheld releases, and may name a major before a wait.
                 for (finding, obstacle) in &mut plan.left {
                     *obstacle = lacking.remove(finding).unwrap_or_else(|| obstacle.clone());
                 }
-                return Ok((plan, whole.moves));
+                let mut left: BTreeSet<_> = plan.left.iter().map(|(key, _)| key).collect();
+                risky.retain_mut(|offer: &mut Offer| {
+                    offer.clears.retain(|key| left.remove(key));
+                    !offer.clears.is_empty()
+                });
+                return Ok(Planned { plan, moves: whole.moves, risky });
             }
             for fix in &plan.fixes {
-                let own = self.draft_as_known(std::slice::from_ref(fix)).await?;
+                let alone = |world: World<'_>, limits: &Limits| {
+                    let mut limits = limits.clone();
+                    limits.risky.clone_from(&earlier);
+                    npm_planner::draft_within(world, std::slice::from_ref(fix), &limits)
+                };
+                let own = self.ask(alone).await?;
                 if let Some(release) =
                     arrivals(self.toolbox.project, &own).find(|it| more.contains(it))
                 {
                     let obstacle = Obstacle::Unpublished { package: release.name.clone() };
                     lacking.extend(fix.clears().iter().map(|it| (it.clone(), obstacle.clone())));
+                } else if let Some((obstacle, offer)) = self.risk_of(fix, own) {
+                    for finding in fix.clears() {
+                        lacking.entry(finding.clone()).or_insert_with(|| obstacle.clone());
+                    }
+                    risky.push(offer);
                 }
             }
             self.withheld.extend(more);
@@ -59,7 +94,7 @@ impl<'a> Served<'a> {
         loop {
             let draft = self.draft_as_known(fixes).await?;
             let more = self.withheld_in(&draft).await?;
-            if more.is_empty() {
+            if !self.note_risks(&draft).await? && more.is_empty() {
                 return Ok(draft);
             }
             self.withheld.extend(more);
@@ -88,6 +123,47 @@ impl<'a> Served<'a> {
 
     async fn draft_as_known(&self, fixes: &[Fix]) -> Result<Draft, Error> {
         self.ask(|world, limits| npm_planner::draft_within(world, fixes, limits)).await
+    }
+
+    /// Rules out the young releases in `draft` that are a risk, and says whether there were any.
+    async fn note_risks(&mut self, draft: &Draft) -> Result<bool, Error> {
+        let Self { toolbox, limits, .. } = &*self;
+        if toolbox.session.config().policy.allows(Permission::RiskyRelease) {
+            return Ok(false);
+        }
+        let arrivals = Arrivals::between(&toolbox.project.graph, &draft.blueprint.graph).releases;
+        let waits = toolbox.ask(|world| {
+            let wait = |release: &&PackageId| {
+                let published = world.catalog.release(release)?.published?;
+                let until = published.checked_add(RISKY_FOR).unwrap_or(Timestamp::MAX);
+                let is_due = until > world.policy.now && !limits.risky.contains_key(release);
+                is_due.then(|| ((*release).clone(), until))
+            };
+            Ok(arrivals.keys().filter_map(wait).collect::<BTreeMap<_, _>>())
+        });
+        let mut waits = waits.await?;
+        let young = arrivals.into_iter().filter(|(release, _)| waits.contains_key(release));
+        let mut risks = vet(*toolbox, young.collect()).await?.notices;
+        risks.retain(|it| it.signal.is_risk());
+        waits.retain(|release, _| risks.iter().any(|it| it.release == *release));
+        self.risks.extend(risks);
+        self.limits.risky.extend(waits.clone());
+        Ok(!waits.is_empty())
+    }
+
+    /// If `fix` needs a risky release: its wait, and the offer to take it now.
+    fn risk_of(&self, fix: &Fix, own: Draft) -> Option<(Obstacle, Offer)> {
+        let mut offer = Offer::default();
+        let brought: BTreeSet<_> = arrivals(self.toolbox.project, &own).collect();
+        offer.risks.extend(self.risks.iter().filter(|it| brought.contains(&it.release)).cloned());
+        let waits =
+            brought.iter().filter_map(|&it| Some((*self.limits.risky.get(it)?, it.clone())));
+        let (until, release) = waits.max()?;
+        let (before, after) =
+            (self.toolbox.project.graph.packages(), own.blueprint.graph.packages());
+        offer.versions_changed = before.symmetric_difference(&after).count();
+        (offer.clears, offer.moves) = (fix.clears().clone(), own.moves);
+        Some((Obstacle::TooNew { release, until }, offer))
     }
 
     /// The withheld releases that `draft` brings in, beyond those that are known.

@@ -10,8 +10,8 @@ use async_trait::async_trait;
 use model::{Ecosystem, Finding, FindingKey, Move, PackageId, PackageName, Runtime};
 use npm_graph::Format;
 use remediation::{
-    Check, CheckSettings, Download, Files, ManagerName, Plan, Plugin, Ran, Refusal, RuledOut,
-    Session, Writing, Written,
+    Check, CheckSettings, Download, Files, Inspected, Inspection, ManagerName, Plan, Plugin, Ran,
+    Refusal, RuledOut, Session, Writing, Written,
 };
 use serde::{Deserialize, Serialize};
 use worktree::Snapshot;
@@ -114,6 +114,14 @@ impl Plugin for Subgraph {
         project: &NpmProject,
     ) -> Result<Option<Download>, Error> {
         nodes::gate::download(Toolbox::of(session)?, copy, project).await.map(Some)
+    }
+
+    async fn inspect(
+        &self,
+        session: &Session<Self>,
+        job: Inspection<'_, Self>,
+    ) -> Result<Inspected, Error> {
+        crate::inspection::inspect(Toolbox::of(session)?, job).await
     }
 
     async fn runtime(&self, session: &Session<Self>) -> Result<Option<Runtime>, Error> {

@@ -1,9 +1,13 @@
 //! The Node, the registry and the package manager of one session.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use model::PackageId;
 use npm_graph::{Catalog, Manager, Project};
 use npm_planner::{Limits, Missing, World};
+use npm_source::Functions;
 use npm_tools::{Config, Host, Node, PackageManager, Registry};
 use remediation::{Phase, Session};
 use sandbox::Sandbox;
@@ -35,6 +39,8 @@ pub(crate) struct Tools {
     config: Config,
     /// The packuments fetched so far.
     catalog: Mutex<Catalog>,
+    /// The functions of the replaced releases that have been read so far.
+    functions: Mutex<BTreeMap<PackageId, Arc<Functions>>>,
     // Each of these may start a process or use the network, so it waits until it is needed.
     node: OnceCell<Node>,
     registry: OnceCell<Registry>,
@@ -59,8 +65,8 @@ impl<'a> Toolbox<'a> {
             host.depth = session.depth();
             host.hidden = vec![session.config().state_dir.clone(), session.root().to_owned()];
             let config = Config::read(&host, session.root(), project.format)?;
-            let (catalog, node, registry, manager) = Default::default();
-            Ok::<_, Error>(Tools { host, config, catalog, node, registry, manager })
+            let (catalog, functions, node, registry, manager) = Default::default();
+            Ok::<_, Error>(Tools { host, config, catalog, functions, node, registry, manager })
         })?;
         Ok(Self { session, project, tools })
     }
@@ -109,6 +115,24 @@ impl<'a> Toolbox<'a> {
         limits.allows_tradeoffs = policy.allows(Permission::Tradeoff);
         limits.keeps_lowest_major = self.session.repairs();
         Ok(limits)
+    }
+
+    /// The release below `release` in its compatible line, if its packument has been fetched.
+    pub(crate) async fn previous_release(self, release: &PackageId) -> Option<PackageId> {
+        let (catalog, PackageId { name, version }) = (self.tools.catalog.lock().await, release);
+        let mut older = catalog.of(name)?.releases.range(..version).map(|(it, _)| it);
+        let previous = older.rfind(|it| !it.is_prerelease() && it.is_compatible_with(version))?;
+        Some(PackageId { name: name.clone(), version: previous.clone() })
+    }
+
+    /// The functions of `release`, if its tarball can be had. Only evidence rests on them.
+    pub(crate) async fn functions(self, release: PackageId) -> Option<Arc<Functions>> {
+        if let Some(known) = self.tools.functions.lock().await.get(&release) {
+            return Some(Arc::clone(known));
+        }
+        let functions = Arc::new(self.registry().await.ok()?.functions(&release).await.ok()?);
+        self.tools.functions.lock().await.insert(release, Arc::clone(&functions));
+        Some(functions)
     }
 
     /// The Node that the checks run on.

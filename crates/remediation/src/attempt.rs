@@ -1,9 +1,8 @@
 //! Runs the probes that the [gates](crate::gates) ask for, each in a fresh copy.
 
-use std::collections::BTreeSet;
 use std::slice;
 
-use model::{Gate, GateOutcome, GateStatus};
+use model::{Gate, GateOutcome, GateStatus, Move};
 use vocab::Digest;
 use workflow::Run;
 use worktree::Changes;
@@ -25,6 +24,8 @@ pub struct Attempt<'a, P: Plugin> {
     pub(crate) work: &'a Work<P::Fix>,
     pub(crate) past: &'a PastFailures<P::Fix>,
     pub(crate) changes: &'a Changes,
+    /// The moves that those changes make.
+    pub(crate) moves: &'a [Move],
     /// The last approval. Permissions do not change between approvals.
     pub(crate) approval: Option<Digest>,
 }
@@ -71,13 +72,7 @@ impl<P: Plugin> Attempt<'_, P> {
 
     /// Passes the patch with no check run. The report then names none as passed.
     pub fn pass(self) -> Verdict {
-        Verdict {
-            gates: Vec::new(),
-            unlisted: None,
-            unread: Vec::new(),
-            flaky: BTreeSet::new(),
-            ruling: Ruling::PASSED,
-        }
+        Verdict::untried(Vec::new(), Ruling::PASSED)
     }
 
     /// Fails `gate` with this `log`, and blames every fix.
@@ -85,13 +80,7 @@ impl<P: Plugin> Attempt<'_, P> {
         let failure = Failure::new(gate, excerpt(log));
         let culprits = (0..self.work.fixes.len()).map(|at| (at, failure.clone())).collect();
         let gates = vec![GateOutcome { gate, status: GateStatus::Failed, command: None }];
-        Verdict {
-            gates,
-            unlisted: None,
-            unread: Vec::new(),
-            flaky: BTreeSet::new(),
-            ruling: Ruling::Failed { failure, culprits },
-        }
+        Verdict::untried(gates, Ruling::Failed { failure, culprits })
     }
 
     /// Compatible fixes come before breaking ones, so that no breaking one can get them blamed.
@@ -135,12 +124,14 @@ impl<P: Plugin> Attempt<'_, P> {
             }
         }
         let changes = match trial {
-            Trial::Plan => Ok(self.changes.clone()),
-            Trial::Baseline => Ok(Changes::default()),
-            Trial::Probe { .. } => context.write(work, trial).await?.map(|it| it.changes),
+            Trial::Plan => Ok((self.changes.clone(), self.moves.to_vec())),
+            Trial::Baseline => Ok(Default::default()),
+            Trial::Probe { .. } => {
+                context.write(work, trial).await?.map(|it| (it.changes, it.moves))
+            }
         };
         let tried = match changes {
-            Ok(changes) => self.check(&changes, probe, trial).await?,
+            Ok((changes, moves)) => self.check(&changes, &moves, probe, trial).await?,
             Err(refusal) => {
                 ProbeResult { failures: vec![refusal.into()], ..ProbeResult::default() }
             }
@@ -154,6 +145,7 @@ impl<P: Plugin> Attempt<'_, P> {
     async fn check(
         &self,
         changes: &Changes,
+        moves: &[Move],
         probe: &Probe,
         trial: Trial,
     ) -> Result<ProbeResult, Error> {
@@ -163,7 +155,13 @@ impl<P: Plugin> Attempt<'_, P> {
         if let Some(passed) = run.recall(&memo)?.filter(|_| !probe.subject.is_again()) {
             return Ok(passed);
         }
-        let tried = Checker { context, trial }.run(changes, probe).await?;
+        // A fix's last failure must not be tracing's doing, and a repeat's gets no second run.
+        let failed = self.past.ruled_out().failed;
+        let repeats = self.work.fixes.iter().filter(|it| failed.contains(it));
+        let repeated: Vec<_> = repeats.flat_map(Fix::moves).map(|it| &it.package).collect();
+        let is_traced = |it: &&Move| !probe.subject.is_again() && !repeated.contains(&&it.package);
+        let traced = moves.iter().filter(is_traced).cloned().collect();
+        let tried = Checker { context, trial, moves, traced }.run(changes, probe).await?;
         if matches!(trial, Trial::Probe { .. }) && tried.is_whole(probe) {
             run.remember(&memo, &tried).await?;
         }

@@ -6,19 +6,29 @@ mod services;
 use std::path::Path;
 use std::time::SystemTime;
 
-use model::{Gate, GateOutcome, GateStatus};
+use model::{Gate, GateOutcome, GateStatus, Move, TestCounts, Traced};
 use worktree::Changes;
 
 use self::services::Services;
 use crate::context::Context;
+use crate::excerpt::excerpt;
 use crate::gates::{CHECKS, Probe, ProbeResult};
 use crate::record::Unlisted;
 use crate::stored::Failure;
-use crate::{Activity, Check, Download, Error, Phase, Plugin, Project, Ran, Trial};
+use crate::{
+    Activity, Check, Download, Error, Inspected, Inspection, Phase, Plugin, Project, Ran, Trial,
+};
+
+/// What a log calls a plugin's inspection.
+const INSPECTION: &str = "lockmend's load check";
 
 pub(crate) struct Checker<'a, P: Plugin> {
     pub(crate) context: &'a Context<P>,
     pub(crate) trial: Trial,
+    /// The moves of the change that is checked.
+    pub(crate) moves: &'a [Move],
+    /// Those that may be traced.
+    pub(crate) traced: Vec<Move>,
 }
 
 impl<P: Plugin> Checker<'_, P> {
@@ -41,7 +51,8 @@ impl<P: Plugin> Checker<'_, P> {
             &session.sandbox().grouped(services::group(session.config(), &settings.checks))?;
         let mut tried = ProbeResult::default();
         session.tell(Activity::Checking(Gate::Install, self.trial));
-        let mut download = self.download(copy, changes, &mut tried).await?;
+        let project = &self.context.read_with(changes)?;
+        let mut download = self.download(copy, project, &mut tried).await?;
         if let Some(failure) = self.rescan(tried.unlisted.as_deref().unwrap_or_default()).await? {
             let (gate, status) = (Gate::Rescan, GateStatus::Failed);
             tried.gates.push(GateOutcome { gate, status, command: None });
@@ -57,7 +68,7 @@ impl<P: Plugin> Checker<'_, P> {
             until_failure,
             trial: self.trial,
         };
-        let mut services = Services::new(self, install);
+        let (mut services, mut inspected) = (Services::new(self, install), Inspected::default());
         for gate in CHECKS.into_iter().filter(|gate| *gate <= probe.last) {
             if tried.failures.iter().any(|it| !tried.is_excused(it.gate, &probe.tolerated)) {
                 break;
@@ -68,22 +79,89 @@ impl<P: Plugin> Checker<'_, P> {
                 let checks = services.beside(self.check(check));
                 ran.extend(session.time(Phase::Checking, checks).await??);
             } else if tried.download_error.is_none() {
-                ran.extend(
-                    session.time(Phase::Installing, self.install(check, &mut services)).await?,
-                );
+                let job = Inspection { checker: self, install, project, changes };
+                let rest = self.install(job, &mut services, &mut inspected);
+                ran.extend(session.time(Phase::Installing, rest).await?);
             }
             self.observe(check, &ran, start, &mut tried).await?;
+            if self.ends_at(&inspected) {
+                break;
+            }
         }
+        self.note_breaks(&inspected.breaks, copy, &mut tried);
+        let tests = tried.observed.get(&Gate::Test).map(|it| &it.tests);
+        tried.showing.tests =
+            tests.and_then(|it| TestCounts::new(it.passed.len(), it.failed.len()));
+        tried.showing.evidence = self.evidence(&inspected, project);
+        tried.showing.details = inspected.details;
+        tried.is_traced = inspected.evidence.is_some() && !self.traced.is_empty();
         Ok(tried)
     }
 
-    /// The install scripts, the services and `setup`.
+    /// Whether a break makes the checks needless. A model is shown their failures, which say more.
+    fn ends_at(&self, inspected: &Inspected) -> bool {
+        !inspected.breaks.is_empty() && !self.context.session.repairs()
+    }
+
+    /// Fails the install check for `breaks`, if there are any.
+    fn note_breaks(&self, breaks: &[String], copy: &Path, tried: &mut ProbeResult) {
+        let Context { plugin, session, .. } = self.context;
+        if breaks.is_empty() {
+            return;
+        }
+        let mut log =
+            self.context.mask(&plugin.mask(session, self.relative(&breaks.join("\n"), copy)));
+        session.tell(Activity::Ran { command: INSPECTION, log: &log });
+        log = excerpt(&format!("{log}\n[{INSPECTION} failed]"));
+        // An install script that failed may be the cause.
+        for failure in tried.failures.extract_if(.., |it| it.gate == Gate::Install) {
+            log.extend(["\n", &failure.excerpt]);
+        }
+        tried.failures.push(Failure::new(Gate::Install, log));
+        let installs = tried.gates.iter_mut().filter(|it| it.gate == Gate::Install);
+        installs.for_each(|it| it.status = GateStatus::Failed);
+        tried.is_broken = true;
+    }
+
+    fn evidence(&self, inspected: &Inspected, project: &P::Project) -> Vec<Traced> {
+        let Some(evidence) = &inspected.evidence else { return Vec::new() };
+        let releases: Vec<_> = self.moves.iter().map(Move::new_release).collect();
+        let places = project.locate(&releases.iter().collect::<Vec<_>>());
+        let moves = self.moves.iter().zip(places);
+        moves.map(|(it, place)| Traced::new(it.clone(), evidence(it), place.dev)).collect()
+    }
+
+    /// A copy of the untouched project, installed as `install` says, unless its download fails.
+    pub(crate) async fn untouched(&self, install: Check<'_>) -> Result<Option<&Path>, Error> {
+        let Context { plugin, session, untouched, .. } = self.context;
+        let installed = || async {
+            let copy = self.context.copy_for_checks(&Changes::default())?;
+            let download = plugin.download(session, &copy.path, session.project());
+            if let Some(Download::Failed(..)) = download.await.map_err(Into::into)? {
+                return Ok(None);
+            }
+            self.ask(Check { copy: &copy.path, ..install }).await?;
+            Ok::<_, Error>(Some(copy))
+        };
+        Ok(untouched.get_or_try_init(installed).await?.as_ref().map(|copy| &*copy.path))
+    }
+
+    /// The install scripts, the plugin's inspection, the services and `setup`.
     async fn install(
         &self,
-        check: Check<'_>,
+        job: Inspection<'_, P>,
         services: &mut Services<'_, P>,
+        inspected: &mut Inspected,
     ) -> Result<Vec<Ran>, Error> {
+        let Context { plugin, session, .. } = self.context;
+        let check = job.install;
         let mut ran = self.ask(check).await?;
+        if self.trial != Trial::Baseline {
+            *inspected = plugin.inspect(session, job).await.map_err(Into::into)?;
+        }
+        if self.ends_at(inspected) {
+            return Ok(ran);
+        }
         services.start().await?;
         if let Some(setup) = self.context.settings.checks.setup() {
             ran.extend(services.beside(self.ask(Check { command: Some(setup), ..check })).await??);
@@ -114,12 +192,11 @@ impl<P: Plugin> Checker<'_, P> {
     async fn download(
         &self,
         copy: &Path,
-        changes: &Changes,
+        project: &P::Project,
         tried: &mut ProbeResult,
     ) -> Result<Option<Ran>, Error> {
         let Context { plugin, session, .. } = self.context;
-        let project = self.context.read_with(changes)?;
-        let download = session.time(Phase::Installing, plugin.download(session, copy, &project));
+        let download = session.time(Phase::Installing, plugin.download(session, copy, project));
         let (ran, copies) = match download.await.map_err(Into::into)? {
             None => return Ok(None),
             Some(Download::Passed { ran, unlisted, unread }) => {
@@ -159,8 +236,9 @@ impl<P: Plugin> Checker<'_, P> {
             return Ok(None);
         }
         let untouched = || async {
-            let (changes, mut tried) = (&Changes::default(), ProbeResult::default());
-            self.download(&self.context.copy(changes)?.path, changes, &mut tried).await?;
+            let (copy, mut tried) =
+                (self.context.copy(&Changes::default())?, ProbeResult::default());
+            self.download(&copy.path, session.project(), &mut tried).await?;
             Ok::<_, Error>(tried.unlisted.unwrap_or_default())
         };
         let before = unlisted_before.get_or_try_init(untouched).await?;

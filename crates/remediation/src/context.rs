@@ -32,6 +32,8 @@ pub(crate) struct Context<P: Plugin> {
     pub(crate) exchanges: Mutex<Vec<Blob>>,
     /// What an install of the untouched project holds beyond its lockfile.
     pub(crate) unlisted_before: OnceCell<Vec<Unlisted>>,
+    /// An installed copy of the untouched project, unless that cannot be downloaded.
+    pub(crate) untouched: OnceCell<Option<WorkCopy>>,
 }
 
 /// A copy of the project, which is removed when this is dropped.

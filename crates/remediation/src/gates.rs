@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::bisect::Bisection;
 use crate::comparison::{Observation, Regression};
-use crate::record::Unlisted;
+use crate::record::{Showing, Unlisted};
 use crate::stored::{Failure, Unchecked};
 use crate::suspects::Names;
 
@@ -81,6 +81,15 @@ pub(crate) struct ProbeResult {
     /// Why the download failed, if it did. Nothing ran after it, so nothing excuses that.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) download_error: Option<String>,
+    /// Whether the plugin's inspection found a break. That is already a comparison with the
+    /// untouched project, so nothing excuses it either.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_broken: bool,
+    /// Whether the checks after the install were traced, which may be why one failed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_traced: bool,
+    #[serde(default)]
+    pub(crate) showing: Box<Showing>,
 }
 
 /// How an [`Attempt`](crate::Attempt) ended.
@@ -92,7 +101,16 @@ pub struct Verdict {
     pub(crate) unread: Vec<Unchecked>,
     /// The checks that were worse in one run of the plan, and not in a second run.
     pub(crate) flaky: BTreeSet<Gate>,
+    pub(crate) showing: Box<Showing>,
     pub(crate) ruling: Ruling,
+}
+
+impl Verdict {
+    /// One that rests on no probe.
+    pub(crate) fn untried(gates: Vec<GateOutcome>, ruling: Ruling) -> Self {
+        let (unlisted, unread, flaky, showing) = Default::default();
+        Self { gates, unlisted, unread, flaky, showing, ruling }
+    }
 }
 
 #[derive(Debug)]
@@ -177,6 +195,7 @@ impl Gates {
                 unlisted: plan.unlisted.clone(),
                 unread: plan.unread.clone(),
                 flaky: BTreeSet::new(),
+                showing: plan.showing.clone(),
                 ruling,
             })
         };
@@ -192,7 +211,10 @@ impl Gates {
             let (culprits, is_reproduced) = self.culprits(&failure, baseline, |_| None)?;
             let is_in_doubt = may_be_chance(&failure)
                 && culprits.iter().all(|(fix, _)| self.needs_second_run(*fix, &failure));
-            if is_first && !is_reproduced && is_in_doubt {
+            // A second run is never traced, and each of several culprits has had one.
+            let may_be_tracing =
+                plan.is_traced && failure.gate > Gate::Install && culprits.len() < 2;
+            if is_first && (!is_reproduced || may_be_tracing) && is_in_doubt {
                 let mut second = self.judge(Subject::PlanAgain)?;
                 second.flaky.insert(failure.gate);
                 return Ok(second);
@@ -300,7 +322,8 @@ fn may_be_chance(failure: &Failure) -> bool {
 
 impl ProbeResult {
     pub(crate) fn is_excused(&self, gate: Gate, excused: &[Gate]) -> bool {
-        excused.contains(&gate) && self.download_error.is_none()
+        let is_broken = self.is_broken && gate == Gate::Install;
+        excused.contains(&gate) && self.download_error.is_none() && !is_broken
     }
 
     fn failed_gates(&self) -> Vec<Gate> {
@@ -339,7 +362,7 @@ impl ProbeResult {
                 && it.command.as_ref().is_some_and(|command| !command.is_empty())
         });
         let is_doubtful = ran_none || self.has_failed_test(Gate::Test);
-        if is_doubtful { Some(Gate::Test) } else { Some(self.failures.last()?.gate) }
+        if is_doubtful { Some(Gate::Test) } else { self.failures.iter().map(|it| it.gate).max() }
     }
 
     /// How the checks that both ran are worse here, unless they pass on both sides.

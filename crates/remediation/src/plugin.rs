@@ -10,8 +10,8 @@ use serde::de::DeserializeOwned;
 use worktree::Snapshot;
 
 use crate::{
-    Attempt, Check, CheckSettings, Config, Download, Error, Files, ManagerName, Project, Ran,
-    Refusal, Session, Verdict, Writing, Written,
+    Attempt, Check, CheckSettings, Config, Download, Error, Files, Inspected, Inspection,
+    ManagerName, Project, Ran, Refusal, Session, Verdict, Writing, Written,
 };
 
 /// One package ecosystem. The first five methods are its job, and the others refine it.
@@ -83,6 +83,15 @@ pub trait Plugin: Sized + Send + Sync + 'static {
         _project: &Self::Project,
     ) -> Result<Option<Download>, Self::Error> {
         Ok(None)
+    }
+
+    /// Looks for breaks that the project's checks may miss, and prepares to trace those checks.
+    async fn inspect(
+        &self,
+        _session: &Session<Self>,
+        _job: Inspection<'_, Self>,
+    ) -> Result<Inspected, Self::Error> {
+        Ok(Inspected::default())
     }
 
     /// What the checks run on, if the project asks for a version of that.

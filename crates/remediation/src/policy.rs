@@ -32,12 +32,20 @@ pub enum Permission {
     ProjectHooks,
     /// A release that has lesser flaws than those that it clears, where no clean one will do.
     Tradeoff,
+    /// A release under 30 days old that gains an install script or loses its provenance.
+    RiskyRelease,
 }
 
 impl Permission {
     /// Every permission.
-    pub const ALL: &[Self] =
-        &[Self::Major, Self::FailingBaseline, Self::Network, Self::ProjectHooks, Self::Tradeoff];
+    pub const ALL: &[Self] = &[
+        Self::Major,
+        Self::FailingBaseline,
+        Self::Network,
+        Self::ProjectHooks,
+        Self::Tradeoff,
+        Self::RiskyRelease,
+    ];
 
     /// The word that follows `--allow`.
     pub fn as_str(self) -> &'static str {
@@ -47,6 +55,7 @@ impl Permission {
             Self::Network => "network",
             Self::ProjectHooks => "project-hooks",
             Self::Tradeoff => "tradeoff",
+            Self::RiskyRelease => "risky-release",
         }
     }
 }
@@ -60,6 +69,7 @@ impl From<Permission> for ReasonId {
             Permission::Network => "network",
             Permission::ProjectHooks => "project_hooks",
             Permission::Tradeoff => "tradeoff",
+            Permission::RiskyRelease => "risky_release",
         })
     }
 }
@@ -70,7 +80,8 @@ impl FromStr for Permission {
     fn from_str(text: &str) -> Result<Self, InvalidValue> {
         let word = text.replace('_', "-");
         Self::ALL.iter().copied().find(|known| known.as_str() == word).ok_or_else(|| {
-            let rule = "expected major, tradeoff, failing-baseline, network or project-hooks";
+            let rule = "expected major, tradeoff, risky-release, failing-baseline, network or \
+                        project-hooks";
             InvalidValue::new("Permission", text, rule)
         })
     }
@@ -100,6 +111,7 @@ impl FromStr for Allowance {
 /// The rules of a run. They are recorded when it starts, and only an approval adds to them.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag of its own")]
 pub struct Policy {
     /// What the run may do beyond its defaults.
     pub allow: BTreeSet<Permission>,
@@ -120,6 +132,9 @@ pub struct Policy {
     /// A fix then passes if it is no worse, and the build or some test passed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub compare_baseline: bool,
+    /// Whether a breaking upgrade awaits review unless the checks are seen to load it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub require_evidence: bool,
     /// The addresses that project code can reach without [`Permission::Network`].
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub allowed_hosts: BTreeSet<Address>,
@@ -172,6 +187,7 @@ impl Policy {
     pub(crate) fn steers(&self) -> bool {
         self.allows(Permission::Major)
             || self.allows(Permission::Tradeoff)
+            || self.allows(Permission::RiskyRelease)
             || !self.steering.is_empty()
     }
 }
@@ -187,6 +203,7 @@ impl Default for Policy {
             pass_env: Vec::new(),
             is_clone: false,
             compare_baseline: false,
+            require_evidence: false,
             allowed_hosts: BTreeSet::new(),
             steering: Steering::default(),
         }

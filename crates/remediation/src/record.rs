@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use advisories::Provenance;
 use model::{
-    Comparison, Finding, FindingKey, Gate, GateOutcome, Move, Obstacle, Offer, PackageId,
-    PackageName, Runtime,
+    Comparison, Details, Evidence, Finding, FindingKey, Gate, GateOutcome, Move, Obstacle, Offer,
+    PackageId, PackageName, Runtime, TestCounts, Traced,
 };
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
@@ -109,6 +109,12 @@ pub(crate) struct PastFailures<F> {
     pub(crate) failures: Vec<Failure>,
     #[serde(default = "Repairs::new", skip_serializing_if = "Repairs::is_empty")]
     pub(crate) repairs: Repairs<F>,
+    /// The packages whose breaking moves await review, since they lack evidence.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) unproven: BTreeSet<PackageName>,
+    /// Those that a person has since approved. They need no evidence.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) reviewed: BTreeSet<PackageName>,
 }
 
 /// A fix that could not be written, or that failed a gate.
@@ -163,6 +169,25 @@ pub(crate) struct Patch {
     pub(crate) flaky: BTreeSet<Gate>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) edited: Vec<Edited>,
+    #[serde(default)]
+    pub(crate) showing: Box<Showing>,
+}
+
+/// What a run of the checks showed of a change, besides whether it passes.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Showing {
+    pub(crate) evidence: Vec<Traced>,
+    pub(crate) tests: Option<TestCounts>,
+    pub(crate) details: Details,
+}
+
+impl Showing {
+    /// Whether the checks were seen to load what `moved` became. Other fixes may have moved it on.
+    pub(crate) fn has_loaded(&self, moved: &Move) -> bool {
+        let is_it = |it: &&Traced| it.moved.package == moved.package && it.moved.from == moved.from;
+        self.evidence.iter().filter(is_it).any(|it| it.evidence >= Evidence::Loaded)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -192,6 +217,8 @@ impl<F: Clone> Record<F> {
                     setbacks: Vec::new(),
                     failures: Vec::new(),
                     repairs: Repairs::new(),
+                    unproven: BTreeSet::new(),
+                    reviewed: BTreeSet::new(),
                 },
                 results: Results::default(),
                 halt: None,
@@ -199,6 +226,7 @@ impl<F: Clone> Record<F> {
             };
         };
         if history.last().is_some_and(|entry| entry.approval().is_some()) {
+            record.past.reviewed.append(&mut record.past.unproven);
             record.past.setbacks.clear();
             record.past.failures.clear();
             record.past.repairs.forget_failures();
@@ -214,6 +242,7 @@ impl<F: Fix> Record<F> {
         let (refusals, failures): (Vec<_>, Vec<_>) =
             self.past.setbacks_of(finding).partition(|setback| setback.is_refusal());
         refusals.len() >= MAX_REFUSALS
+            || failures.iter().any(|it| it.obstacle.unproven_release().is_some())
             || failures.len() >= policy.attempts.get() as usize
             || self.scope.unlisted.iter().any(|it| it.sighting.key() == finding)
     }

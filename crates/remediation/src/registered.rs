@@ -121,6 +121,7 @@ impl<P: Plugin> Operations for Arc<P> {
             first_scan,
             exchanges: Mutex::default(),
             unlisted_before: OnceCell::new(),
+            untouched: OnceCell::new(),
         };
         run.drive(&context).await
     }

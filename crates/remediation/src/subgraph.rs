@@ -105,7 +105,8 @@ async fn run_node<P: Plugin>(
             let changes = &Changes::from_blob(run.blob(patch.changes).await?.bytes())?;
             let approval = history.iter().rfind(|it| it.approval().is_some()).map(|it| it.row.head);
             let (number, past) = (record.results.attempts + 1, &record.past);
-            let attempt = Attempt { context, run, number, work, past, changes, approval };
+            let moves = &patch.moves;
+            let attempt = Attempt { context, run, number, work, past, changes, moves, approval };
             let Context { plugin, session, .. } = context;
             let verdict = plugin.judge(attempt).await.map_err(Into::into)?;
             let examples = context.env_examples();

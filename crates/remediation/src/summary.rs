@@ -9,7 +9,7 @@ use report::{Outcome, Reason, Remaining, Report, RunState, Subject};
 use vocab::{GateSummary, ReasonId};
 use workflow::{RunView, StateKind};
 
-use crate::options::Options;
+use crate::options::{Goal, Options};
 use crate::record::{Halt, Record};
 use crate::stored::{Sighting, reported};
 
@@ -47,7 +47,13 @@ pub(crate) fn summarise<F>(
         checks.cause = record.past.failures.last().and_then(|failure| failure.cause.clone());
     }
     let (plan, choices) = (&record.plan, &mut report.choices);
+    if let Goal::Fix(selection) = &options.goal {
+        choices.asked_for.clone_from(&selection.only);
+    }
     if let Some(patch) = &results.passed {
+        checks.evidence.clone_from(&patch.showing.evidence);
+        checks.tests = patch.showing.tests;
+        *report.details = patch.showing.details.clone();
         choices.gained.clone_from(&patch.gained);
         choices.local_overrides.clone_from(&patch.local_overrides);
     }

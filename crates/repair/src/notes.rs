@@ -39,6 +39,17 @@ impl Note {
             || (TYPES.is_match(path) && !path.contains("node_modules/"))
     }
 
+    /// Whether `path` in a package is its changelog.
+    pub fn is_changelog(path: &str) -> bool {
+        CHANGELOG.is_match(path)
+    }
+
+    /// What the changelog among `files` says of the releases that `upgrade` takes in.
+    pub fn changes(upgrade: &Move, files: &BTreeMap<String, String>) -> String {
+        let changelog = files.iter().find(|(path, _)| Self::is_changelog(path));
+        changelog.map(|(_, text)| changes(upgrade, text)).unwrap_or_default()
+    }
+
     /// What bears on `upgrade` among the `files` of its new release, by path.
     ///
     /// That is the changelog between both versions, or else a guide, and the topmost declarations.

@@ -3,8 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use model::{Obstacle, PackageId, PackageName};
-use vocab::RunId;
+use model::{Move, Obstacle, PackageId, PackageName};
 
 use crate::checks::Cure;
 use crate::{Failure, Outcome, Reason, Remaining, Report, Run, choices, words};
@@ -93,8 +92,11 @@ fn is_dead_end(reason: &Reason) -> bool {
 
 /// Why `left` is still there, as a stable id for programs.
 pub(crate) fn reason_id(left: &Remaining, run: &Report) -> &'static str {
-    let is_trade = run.choices.offer_for(left).is_some_and(|it| it.majors().is_empty());
-    if is_trade { "would_add_finding" } else { left.reason.id() }
+    match run.choices.offer_for(left) {
+        Some(offer) if !offer.risks.is_empty() => "risky_release",
+        Some(offer) if offer.majors().is_empty() => "would_add_finding",
+        _ => left.reason.id(),
+    }
 }
 
 /// Why `left` is still there.
@@ -157,6 +159,7 @@ fn timed_out(left: &Remaining, run: &Run) -> bool {
 pub(crate) fn obstacle_id(obstacle: &Obstacle) -> &'static str {
     match obstacle {
         _ if obstacle.held_at().is_some() => "held",
+        _ if obstacle.unproven_release().is_some() => "no_evidence",
         Obstacle::NoFix => "no_fix",
         Obstacle::OnlyPrerelease { .. } => "only_prerelease",
         Obstacle::OnlyOlder { .. } => "only_older",
@@ -180,6 +183,11 @@ pub(crate) fn obstacle_id(obstacle: &Obstacle) -> &'static str {
 pub(crate) fn obstacle_sentence(obstacle: &Obstacle) -> String {
     if let Some(release) = obstacle.held_at() {
         return format!("A hold or a chosen release allows only {release}.");
+    }
+    if let Some(release) = obstacle.unproven_release() {
+        return format!(
+            "The fix is a breaking upgrade to {release}. The checks pass with it, but were not seen to load it."
+        );
     }
     match obstacle {
         Obstacle::NoFix => "No release without the flaw is published.".to_owned(),
@@ -239,16 +247,13 @@ pub(crate) fn obstacle_sentence(obstacle: &Obstacle) -> String {
 
 /// What a person can do about `left`, ending in a command wherever one helps.
 pub(crate) fn next_step(left: &Remaining, run: &Report) -> String {
-    let id = &run.id;
+    let go_on = run.go_on();
     let name = &left.sighting.finding.key.package.name;
     if common_cause(&left.reason, run).is_some() {
         return "Once the project locks and installs as it stands: lockmend fix".to_owned();
     }
     if let Some(PackageId { name, .. }) = run.choices.unpublished(left) {
-        return format!(
-            "To choose another: lockmend approve {id} --to {}",
-            quoted(&format!("{name}@VERSION"))
-        );
+        return format!("To choose another: {go_on} --to {}", quoted(&format!("{name}@VERSION")));
     }
     if let Some(offer) = run.choices.offer_for(left) {
         return approve_with(run, &run.choices.allowances(offer).join(","));
@@ -259,14 +264,14 @@ pub(crate) fn next_step(left: &Remaining, run: &Report) -> String {
             if lacked_network && flag.starts_with("--allow-host") =>
         {
             let lead = "`--allow network` opens every address. To open that one";
-            return format!("{lead}: lockmend approve {id} {flag}");
+            return format!("{lead}: {go_on} {flag}");
         }
-        Some(Cure { flag: Some(flag), .. }) => return format!("lockmend approve {id} {flag}"),
+        Some(Cure { flag: Some(flag), .. }) => return format!("{go_on} {flag}"),
         Some(Cure { advice: Some(advice), .. }) => return format!("{advice} Then: lockmend fix"),
         _ if lacked_network => {
             return format!(
                 "The check reached for the network. To let it: {}",
-                approve(id, "network")
+                approve(run, "network")
             );
         }
         _ => {}
@@ -275,13 +280,13 @@ pub(crate) fn next_step(left: &Remaining, run: &Report) -> String {
         return "To give it longer: lockmend fix --step-timeout TIME".to_owned();
     }
     match &left.reason {
-        Reason::Planned => format!("lockmend approve {id}"),
-        Reason::BaselineFailing(_) => approve(id, "failing-baseline"),
-        Reason::ProjectHooks => approve(id, "project-hooks"),
-        Reason::Unfinished => format!("lockmend resume {id}"),
-        Reason::RunFailed => "lockmend fix".to_owned(),
+        Reason::Planned => go_on,
+        Reason::BaselineFailing(_) => approve(run, "failing-baseline"),
+        Reason::ProjectHooks => approve(run, "project-hooks"),
+        Reason::Unfinished if !run.is_out_of_reach => format!("lockmend resume {}", run.id),
+        Reason::Unfinished | Reason::RunFailed => "lockmend fix".to_owned(),
         Reason::Blocked(Obstacle::NeedsMajor { .. }) => approve_with(run, "major"),
-        Reason::Blocked(obstacle) => past_obstacle(obstacle, name, id),
+        Reason::Blocked(obstacle) => past_obstacle(obstacle, name, run),
     }
 }
 
@@ -294,17 +299,20 @@ fn approve_with(run: &Report, allowances: &str) -> String {
         }
         _ => None,
     });
-    let command = approve(&run.id, &quoted(allowances));
+    let command = approve(run, &quoted(allowances));
     paused_for.map_or_else(|| command.clone(), |flag| format!("{command} {flag}"))
 }
 
-fn past_obstacle(obstacle: &Obstacle, name: &PackageName, id: &RunId) -> String {
+fn past_obstacle(obstacle: &Obstacle, name: &PackageName, run: &Report) -> String {
     match obstacle {
         _ if obstacle.held_at().is_some() => {
             "Lift that choice, in the flags or in lockmend.toml, then: lockmend fix".to_owned()
         }
-        Obstacle::NeedsMajor { .. } => approve(id, "major"),
-        Obstacle::TooNew { .. } => format!("After that time: lockmend approve {id}"),
+        _ if obstacle.unproven_release().is_some() => {
+            format!("To deliver it without evidence: {}", approve_reviewed(run))
+        }
+        Obstacle::NeedsMajor { .. } => approve(run, "major"),
+        Obstacle::TooNew { .. } => format!("After that time: {}", run.go_on()),
         Obstacle::NoFix | Obstacle::WouldAddFinding { .. } => {
             format!("Replace it, or ignore it in lockmend.toml. To see its users: {}", why(name))
         }
@@ -334,14 +342,23 @@ fn past_obstacle(obstacle: &Obstacle, name: &PackageName, id: &RunId) -> String 
         | Obstacle::Refused { .. } => {
             format!("Move it by hand. To see what holds it: {}", why(name))
         }
+        Obstacle::BrokeCheck { moves, .. } if run.is_out_of_reach => {
+            let major = if moves.iter().any(Move::is_breaking) { " --allow major" } else { "" };
+            format!("To see it fail: lockmend fix --only={}{major}", quoted(name.as_str()))
+        }
         Obstacle::BrokeCheck { .. } => {
-            format!("Read the log: lockmend show {id} --format markdown")
+            format!("Read the log: lockmend show {} --format markdown", run.id)
         }
     }
 }
 
-pub(crate) fn approve(id: &RunId, permission: &str) -> String {
-    format!("lockmend approve {id} --allow {permission}")
+pub(crate) fn approve(run: &Report, permission: &str) -> String {
+    format!("{} --allow {permission}", run.go_on())
+}
+
+/// The run that paused already allows the major, and a new one would not.
+fn approve_reviewed(run: &Report) -> String {
+    if run.is_out_of_reach { approve(run, "major") } else { run.go_on() }
 }
 
 fn why(name: &PackageName) -> String {

@@ -171,7 +171,7 @@ impl Batch {
             .collect();
         let warnings = (advice::malware_warning(outcome).into_iter())
             .chain(words::checks(&gaps, &run.checks))
-            .chain(run.choices.warnings(outcome))
+            .chain(run.warnings())
             .chain(words::timeouts(&outcome.failures))
             .chain(words::model_edits(outcome))
             .chain(words::unprotected(&outcome.unprotected))

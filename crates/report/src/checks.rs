@@ -2,11 +2,11 @@
 
 use std::ops::Deref;
 
-use model::{Cause, Comparison, Gate, Runtime};
+use model::{Cause, Comparison, Details, Gate, Runtime, TestCounts, Traced};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{Choices, Run, words};
+use crate::{Choices, Run, details, words};
 
 /// A run, with all that is known of its checks. It dereferences to the run.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -18,6 +18,11 @@ pub struct Report {
     pub checks: Checks,
     /// What it traded, and what it leaves to a person to choose.
     pub choices: Choices,
+    /// What its moves bring in.
+    pub details: Box<Details>,
+    /// Whether the reader cannot reach its record, as when that goes with a CI runner. The next
+    /// steps then start a new run.
+    pub is_out_of_reach: bool,
 }
 
 /// How far a run's checks can be trusted, and what they ran with.
@@ -39,11 +44,36 @@ pub struct Checks {
     /// Why the untouched project fails, if the run paused for that and the log shows it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<Cause>,
+    /// Present only if a test runner reported on the delivered moves.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tests: Option<TestCounts>,
+    /// What the checks did with each delivered move, if they were traced.
+    #[serde(skip)]
+    pub evidence: Vec<Traced>,
 }
 
 impl From<Run> for Report {
     fn from(run: Run) -> Self {
-        Self { run, checks: Checks::default(), choices: Choices::default() }
+        let (checks, choices, details) = Default::default();
+        Self { run, checks, choices, details, is_out_of_reach: false }
+    }
+}
+
+impl Report {
+    /// What every summary must say of the moves, as sentences.
+    pub(crate) fn warnings(&self) -> Vec<String> {
+        let (unloaded, choices) =
+            (self.checks.unloaded_majors(), self.choices.warnings(&self.outcome));
+        unloaded.into_iter().chain(choices).chain(details::warnings(&self.details)).collect()
+    }
+
+    /// The command that carries on: an approval, or else a new run.
+    pub(crate) fn go_on(&self) -> String {
+        if self.is_out_of_reach {
+            "lockmend fix".to_owned()
+        } else {
+            format!("lockmend approve {}", self.id)
+        }
     }
 }
 

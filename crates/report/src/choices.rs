@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use model::{Finding, FindingKey, Obstacle, Offer, PackageId, PackageName};
 
-use crate::{Outcome, Reason, Remaining, words};
+use crate::{Outcome, Reason, Remaining, details, words};
 
 /// Above this, the cost of an offer is worth a sentence.
 const MANY_VERSIONS: usize = 20;
@@ -23,6 +23,8 @@ pub struct Choices {
     pub unknown: BTreeSet<PackageName>,
     /// The packages that are overridden below one that the project publishes.
     pub local_overrides: BTreeSet<PackageName>,
+    /// The advisories and packages that the run was narrowed to, as the user wrote them.
+    pub asked_for: Vec<String>,
 }
 
 impl Choices {
@@ -40,6 +42,7 @@ impl Choices {
             words = vec!["major".to_owned()];
         }
         words.extend((!offer.gains.is_empty()).then(|| "tradeoff".to_owned()));
+        words.extend((!offer.risks.is_empty()).then(|| "risky-release".to_owned()));
         words
     }
 
@@ -95,6 +98,10 @@ fn named(findings: &[Finding]) -> String {
 
 /// What `offer` takes, what it clears among the findings that are `left`, and what it gains.
 pub(crate) fn describe(offer: &Offer, left: &[Remaining]) -> String {
+    if !offer.risks.is_empty() {
+        let risks = words::list(offer.risks.iter().map(details::notice));
+        return format!("The fix needs a release under 30 days old that may be hijacked: {risks}.");
+    }
     let breaking: Vec<_> = offer.breaking_moves().cloned().collect();
     let step = match &breaking[..] {
         [] => format!("No release of its line is clean. Moving {}", words::moves(&offer.moves)),

@@ -8,6 +8,8 @@ mod advice;
 mod batch;
 mod checks;
 mod choices;
+mod details;
+mod evidence;
 pub mod json;
 pub mod markdown;
 mod openvex;

@@ -1,19 +1,40 @@
 //! `report.md`, which reads as a pull request, and `handoff.md`, which briefs a reviewer.
 
+mod arrivals;
 mod document;
 
-use model::{Finding, GateStatus, PackageId, Strategy};
+use std::collections::BTreeSet;
 
-use self::document::{Document, code, escaped};
+use model::{AdvisoryId, Evidence, GateStatus, Strategy};
+
+use self::arrivals::advisory;
+use self::document::{Document, code, escaped, sentence, step};
 use crate::words::{self, MoveRow};
-use crate::{Failure, Part, Projects, Reason, Report, Run, RunState, advice};
+use crate::{Failure, Part, Projects, Reason, Report, Run, RunState, advice, evidence};
+
+/// A report with more rows of moves and findings than this folds its sections.
+const MOST_OPEN_ROWS: usize = 8;
 
 /// One line that says what the patch does, for a commit or a pull request.
 pub fn title(run: &Run) -> String {
+    headline(run, &[])
+}
+
+/// It names the advisories among `asked_for` that are fixed.
+fn headline(run: &Run, asked_for: &[String]) -> String {
     let outcome = &run.outcome;
+    let is_asked =
+        |id: &&AdvisoryId| asked_for.iter().any(|it| it.eq_ignore_ascii_case(id.as_str()));
+    let ids = outcome.fixed.iter().map(|it| it.finding.ids().find(is_asked));
+    let (ids, others): (Vec<_>, Vec<_>) = ids.partition(Option::is_some);
+    let ids: BTreeSet<_> = ids.into_iter().flatten().map(ToString::to_string).collect();
+    let others = (!others.is_empty()).then(|| words::count(others.len(), "more finding"));
     let names = outcome.fixed.iter().map(|fixed| &fixed.finding.key.package.name);
     let names = words::grouped(names, |name| *name);
-    let findings = words::count(outcome.fixed.len(), "vulnerability finding");
+    let findings = match ids.len() {
+        1..=3 => words::list(ids.into_iter().chain(others)),
+        _ => words::count(outcome.fixed.len(), "vulnerability finding"),
+    };
     match names.as_slice() {
         [] if !outcome.pruned.is_empty() => {
             format!("Remove {}", words::count(outcome.pruned.len(), "unneeded override"))
@@ -41,6 +62,11 @@ pub fn full(run: &Run) -> String {
 }
 
 impl Report {
+    /// Like [`title`], and it names the advisories that were asked for.
+    pub fn title(&self) -> String {
+        headline(self, &self.choices.asked_for)
+    }
+
     /// See [`report`].
     pub fn markdown(&self) -> String {
         whole(self)
@@ -64,8 +90,17 @@ impl Report {
 }
 
 impl Projects {
-    /// The body of a pull request: each project's report, under its folder unless it is the only one.
+    /// Each project's report, under its folder unless it is the only one.
     pub fn markdown(&self) -> String {
+        self.joined(whole)
+    }
+
+    /// The same as the body of a pull request, whose readers cannot answer the runs.
+    pub fn pull_request(&self) -> String {
+        self.joined(|run| whole(&Report { is_out_of_reach: true, ..run.clone() }))
+    }
+
+    fn joined(&self, whole: impl Fn(&Report) -> String) -> String {
         let mut document = Document::default();
         for (folder, part) in &self.0 {
             if self.0.len() > 1 {
@@ -85,25 +120,32 @@ impl Projects {
 fn whole(run: &Report) -> String {
     let outcome = &run.outcome;
     let mut document = Document::default();
-    document.heading(1, &escaped(&title(run)));
+    document.heading(1, &escaped(&run.title()));
     if let Some(warning) = advice::malware_warning(outcome) {
         document.paragraph(&format!("**{}**", escaped(&warning)));
     }
     let planned = outcome.remaining.iter().filter(|left| left.reason == Reason::Planned);
-    let rows = words::move_rows(outcome, outcome.fixed.iter().chain(planned.map(|l| &l.sighting)));
+    let cleared: Vec<_> = outcome.fixed.iter().chain(planned.map(|it| &it.sighting)).collect();
+    let mut rows = words::move_rows(outcome, cleared.iter().copied());
+    rows.sort_by_cached_key(|row| {
+        (row.moved.is_none(), row.moved.and_then(|it| run.checks.doubt(it)))
+    });
+    document.folds = rows.len().max(cleared.len()) + outcome.remaining.len() > MOST_OPEN_ROWS;
+    summary(&mut document, run);
     if !rows.is_empty() {
-        document.heading(2, if outcome.fixed.is_empty() { "Planned moves" } else { "Moves" });
-        document.table(
-            ["Package", "From", "To", "Why", "Clears", "Reached through"],
-            rows.iter().map(|row| cells(row, run)),
-        );
+        let title = if outcome.fixed.is_empty() { "Planned moves" } else { "Moves" };
+        document.section(title, &words::count(rows.len(), "package"), |section| {
+            section.table(
+                ["Package", "From", "To", "Evidence", "Why", "Clears", "Reached through"],
+                rows.iter().map(|row| cells(row, run)),
+            );
+            for sentence in words::passed_over(outcome) {
+                section.paragraph(&escaped(&sentence));
+            }
+        });
     }
-    for warning in run.choices.warnings(outcome) {
-        document.paragraph(&format!("**{}**", escaped(&warning)));
-    }
-    for sentence in words::passed_over(outcome) {
-        document.paragraph(&escaped(&sentence));
-    }
+    arrivals::advisories(&mut document, &cleared);
+    arrivals::arrivals(&mut document, &run.details);
     if !outcome.pruned.is_empty() {
         document.heading(2, "Overrides removed").bullets(outcome.pruned.iter().map(|s| code(s)));
     }
@@ -113,6 +155,7 @@ fn whole(run: &Report) -> String {
     if let Some(unchecked) = words::unchecked(&outcome.unchecked) {
         document.paragraph(&escaped(&unchecked));
     }
+    arrivals::changelogs(&mut document, &run.details.changelogs);
     let subject = &run.subject;
     let about = format!(
         "Run {} on {} ({}). Advisories: {}. {}",
@@ -126,9 +169,33 @@ fn whole(run: &Report) -> String {
     document.finish()
 }
 
+/// What a reviewer must know without opening any section.
+fn summary(document: &mut Document, run: &Report) {
+    let outcome = &run.outcome;
+    let tests = run.checks.tests.as_ref().map(evidence::tests);
+    let ran_on = run.details.ran_on.as_ref().filter(|_| run.checks.runtime.is_none());
+    let sentences = (words::checks(&outcome.gates, &run.checks).into_iter())
+        .chain(tests)
+        .chain(ran_on.map(|it| format!("The checks ran on {it}.")))
+        .chain(words::timeouts(&outcome.failures))
+        .chain(words::unprotected(&outcome.unprotected));
+    let sentences: Vec<_> = sentences.map(|it| sentence(&it)).collect();
+    if !sentences.is_empty() {
+        document.paragraph(&sentences.join(" "));
+    }
+    for warning in run.warnings() {
+        document.paragraph(&format!("**{}**", escaped(&warning)));
+    }
+}
+
 /// Why a move goes to its release and no other.
 fn why_moved(row: &MoveRow<'_>, run: &Report) -> String {
     let Some(moved) = row.moved else { return "Nothing needs it any more".to_owned() };
+    let release = moved.new_release();
+    let mut majors = run.details.indirect_majors.iter();
+    if let Some(major) = majors.find(|it| it.release == release && it.from == moved.from) {
+        return format!("**Major**: {} asks for it", code(&major.parent.to_string()));
+    }
     if let Some((tried, failure)) = run.outcome.failure_before(moved) {
         let kind = match moved.strategy {
             Strategy::Relock | Strategy::Bump => "Next choice",
@@ -139,7 +206,6 @@ fn why_moved(row: &MoveRow<'_>, run: &Report) -> String {
         let (tried, gate) = (escaped(&tried.to.to_string()), words::gate(failure.gate));
         return format!("{kind}: {tried} did not pass the {gate} check");
     }
-    let release = PackageId { name: moved.package.clone(), version: moved.to.clone() };
     let is_chosen = run.choices.chosen.contains(&release);
     let why = match moved.strategy {
         Strategy::Major if is_chosen => "**Breaking**: the release that was asked for",
@@ -161,7 +227,7 @@ fn why_moved(row: &MoveRow<'_>, run: &Report) -> String {
     why.to_owned()
 }
 
-fn cells(row: &MoveRow<'_>, run: &Report) -> [String; 6] {
+fn cells(row: &MoveRow<'_>, run: &Report) -> [String; 7] {
     let clears: Vec<_> = row.clears.iter().map(|seen| advisory(&seen.finding)).collect();
     let reached = row.clears.first().map(|seen| {
         let dev = if seen.dev { " (dev)" } else { "" };
@@ -171,15 +237,15 @@ fn cells(row: &MoveRow<'_>, run: &Report) -> [String; 6] {
         code(row.package.name.as_str()),
         escaped(&row.package.version.to_string()),
         row.moved.map_or_else(|| "removed".to_owned(), |moved| escaped(&moved.to.to_string())),
+        match row.moved.map(|it| (it.is_breaking(), run.checks.evidence_for(it))) {
+            Some((true, Evidence::NotLoaded)) => "**not loaded**".to_owned(),
+            Some((_, shown)) => evidence::evidence(shown).to_owned(),
+            None => String::new(),
+        },
         why_moved(row, run),
         clears.join("<br>"),
         reached.unwrap_or_default(),
     ]
-}
-
-fn advisory(finding: &Finding) -> String {
-    let id = &finding.key.advisory;
-    format!("[{}]({}) {}", escaped(id.as_str()), words::advisory_url(id), words::rating(finding))
 }
 
 fn repair(document: &mut Document, run: &Run) {
@@ -216,16 +282,12 @@ fn checks(document: &mut Document, run: &Report) {
         let command = command.map(code).unwrap_or_default();
         [words::gate(outcome.gate).to_owned(), result.to_owned(), command]
     });
-    document.heading(2, "Checks").table(["Check", "Result", "Command"], rows);
-    let timeouts = words::timeouts(&run.outcome.failures);
-    let warnings = timeouts.into_iter().chain(words::unprotected(&run.outcome.unprotected));
-    for warning in run.checks.sentences().into_iter().chain(warnings) {
-        document.paragraph(&escaped(&warning));
-    }
+    document.section("Checks", "", |it| _ = it.table(["Check", "Result", "Command"], rows));
 }
 
 fn left(document: &mut Document, run: &Report) {
     let left = run.outcome.remaining.iter().filter(|left| left.reason != Reason::Planned);
+    let gist = words::tally(left.clone().map(|it| &it.sighting.finding));
     let copies = advice::by_copy(left, run);
     // A cause that stops every fix gets one row for all its packages.
     let groups = words::grouped(&copies, |(advice, lead, _)| {
@@ -244,10 +306,12 @@ fn left(document: &mut Document, run: &Report) {
             packages.collect::<Vec<_>>().join("<br>"),
             findings.collect::<Vec<_>>().join("<br>"),
             escaped(&advice.why),
-            escaped(&advice.next),
+            step(&advice.next),
         ]
     });
-    document.heading(2, "Left").table(["Package", "Advisories", "Why", "Next step"], rows);
+    document.section("Left", &gist, |section| {
+        section.table(["Package", "Advisories", "Why", "Next step"], rows);
+    });
 }
 
 fn briefing(run: &Report) -> String {

@@ -1,6 +1,6 @@
 //! What became of each project of a repository that has several.
 
-use crate::{Report, Scan, markdown, words};
+use crate::{Report, Scan, words};
 
 /// The results of one command, in the order in which they were added.
 #[derive(Debug, Default)]
@@ -50,7 +50,7 @@ impl Projects {
     pub fn title(&self) -> String {
         let counts = || self.runs().map(|(_, run)| run.outcome.fixed.len()).filter(|&it| it > 0);
         match (self.runs().next(), self.0.len()) {
-            (Some((_, only)), 1) => markdown::title(only),
+            (Some((_, only)), 1) => only.title(),
             _ => format!(
                 "Fix {} in {}",
                 words::count(counts().sum(), "vulnerability finding"),

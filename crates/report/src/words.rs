@@ -103,6 +103,7 @@ pub(crate) fn checks(gates: &[GateOutcome], checks: &Checks) -> Vec<String> {
     ]
     .into_iter()
     .flatten()
+    .chain(checks.evidence_counts())
     .chain(checks.sentences())
     .collect()
 }
@@ -184,7 +185,7 @@ pub(crate) fn move_rows<'a>(
     }
     let mut rows: Vec<MoveRow<'_>> = Vec::new();
     for moved in &outcome.moves {
-        let package = PackageId { name: moved.package.clone(), version: moved.from.clone() };
+        let package = moved.old_release();
         let clears = by_package.remove(&package).unwrap_or_default();
         rows.push(MoveRow { package, moved: Some(moved), clears });
     }

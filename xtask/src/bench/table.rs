@@ -32,6 +32,8 @@ pub(super) enum Row {
     YarnLock,
     /// A first `fix`, where the user's own cache is warm, beside a second
     FirstRun,
+    /// How many faults in real fixes are caught, beside the projects' checks alone
+    Faults,
 }
 
 impl fmt::Display for Row {

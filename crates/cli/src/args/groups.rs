@@ -142,6 +142,9 @@ pub struct LimitArgs {
     /// Require every check to pass, even one that fails on the untouched project too
     #[arg(long)]
     strict: bool,
+    /// Leave a breaking upgrade for review unless the checks are seen to load it
+    #[arg(long)]
+    require_evidence: bool,
     #[command(flatten)]
     access: AccessArgs,
     /// Whether to confine package managers and the project's scripts
@@ -187,6 +190,7 @@ impl LimitArgs {
         policy.attempts = self.attempts.unwrap_or(policy.attempts);
         policy.step_time_limit = self.step_timeout.unwrap_or(policy.step_time_limit);
         policy.compare_baseline = !self.strict;
+        policy.require_evidence = self.require_evidence;
         policy.sandbox = self.sandbox == Switch::On;
         policy
     }

@@ -100,11 +100,20 @@ impl WorkingGraph<'_> {
             let (from, to) = self[old].package().zip(self[new].package())?;
             let matters = named.contains(&(&from.name, &from.version))
                 || !self.lookup.flaws(from).is_subset(&self.lookup.flaws(to));
+            let is_overridden = self[new]
+                .dependents
+                .iter()
+                .any(|&edge| self[edge].forced.is_some() && !self[edge.owner].is_workspace());
+            let strategy = match self[new].predecessors[&old] {
+                // It only follows a parent that is overridden, or a later fix has freed it.
+                Strategy::Override if !is_overridden => Strategy::Relock,
+                strategy => strategy,
+            };
             (from != to && matters).then(|| Move {
                 package: from.name.clone(),
                 from: from.version.clone(),
                 to: to.version.clone(),
-                strategy: self[new].predecessors[&old],
+                strategy,
             })
         });
         moves.collect::<BTreeSet<_>>().into_iter().collect()

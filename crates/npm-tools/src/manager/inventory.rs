@@ -9,7 +9,7 @@ use model::PackageId;
 use regex::Regex;
 use serde::Deserialize;
 
-use super::PackageManager;
+use super::{InstalledPackage, PackageManager};
 use crate::{Error, files};
 
 const MODULES: &str = "node_modules";
@@ -38,6 +38,21 @@ impl PackageManager {
     ///
     /// Call it before any script has run, since scripts can rewrite the tree.
     pub fn installed(&self, copy: &Path) -> Result<BTreeSet<InstalledCopy>, Error> {
+        let packages = self.walk(copy)?;
+        let copies = packages.iter().map(|(folder, package)| {
+            let above = folder.ancestors().skip(1).filter_map(|it| packages.get(it));
+            InstalledCopy { package: package.clone(), above: above.cloned().collect() }
+        });
+        Ok(copies.collect())
+    }
+
+    /// The same packages, each with its folder.
+    pub fn packages(&self, copy: &Path) -> Result<Vec<InstalledPackage>, Error> {
+        let packages = self.walk(copy)?.into_iter();
+        Ok(packages.map(|(folder, release)| InstalledPackage { release, folder }).collect())
+    }
+
+    fn walk(&self, copy: &Path) -> io::Result<BTreeMap<PathBuf, PackageId>> {
         let copy = fs_err::canonicalize(copy)?;
         let pending = self.workspaces.iter().map(|it| copy.join(&**it).join(MODULES)).collect();
         let (seen, packages) = Default::default();
@@ -55,11 +70,7 @@ impl PackageManager {
         while let Some(modules) = walk.pending.pop() {
             walk.modules(&modules)?;
         }
-        let copies = walk.packages.iter().map(|(folder, package)| {
-            let above = folder.ancestors().skip(1).filter_map(|it| walk.packages.get(it));
-            InstalledCopy { package: package.clone(), above: above.cloned().collect() }
-        });
-        Ok(copies.collect())
+        Ok(walk.packages)
     }
 }
 
@@ -124,7 +135,10 @@ impl Walk<'_> {
             };
             let mut manifest = Vec::new();
             archive.by_index(index)?.take(LARGEST_MANIFEST).read_to_end(&mut manifest)?;
-            self.packages.extend(identify(&manifest).map(|package| (file.join(folder), package)));
+            self.packages.extend(
+                identify(&manifest)
+                    .map(|package| (file.join(folder.trim_end_matches('/')), package)),
+            );
         }
         Ok(())
     }

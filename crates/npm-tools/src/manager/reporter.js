@@ -170,4 +170,6 @@ function watch() {
   }
 }
 
+// A script that replaces NODE_OPTIONS gets only this file back.
+if (fs.existsSync(path.join(__dirname, 'tracer.js'))) require('./tracer.js');
 if (!process.env[INSIDE] && require('worker_threads').isMainThread) watch();

@@ -31,8 +31,7 @@ impl Session<'_> {
         let text = format!("#!{shell}\n{settings}\n{}", include_str!("reporter.sh"));
         files::replace(&stand_in, text.as_bytes())?;
         fs_err::set_permissions(stand_in, PermissionsExt::from_mode(0o700))?;
-        let options = self.environment.entry("NODE_OPTIONS".to_owned()).or_default();
-        *options = format!("{options} --require \"{}\"", script.display());
+        self.preload(&script);
         Ok(())
     }
 

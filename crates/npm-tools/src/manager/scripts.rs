@@ -98,6 +98,7 @@ impl PackageManager {
     }
 
     async fn run_task(&self, mut session: Session<'_>, task: Task<'_>) -> Result<Ran, Error> {
+        session.add_tracer()?;
         let command = match task {
             Task::Script(name) if !self.scripts.contains(name) || name.starts_with('-') => {
                 return Err(Error::NoScript(name.to_owned()));
@@ -123,7 +124,11 @@ impl PackageManager {
         self.run_confined(session, shown, &program, args).await
     }
 
-    fn script_session(&self, copy: &Path, sources: &Sources) -> Result<Session<'_>, Error> {
+    pub(super) fn script_session(
+        &self,
+        copy: &Path,
+        sources: &Sources,
+    ) -> Result<Session<'_>, Error> {
         let mut session = Session::open(self, copy, sources, &self.host.grants.env)?;
         let dialect = self.dialect();
         let mut switches = dialect.always(&self.cache.path());

@@ -20,6 +20,8 @@ pub(super) struct Session<'a> {
     folder: PrivateFolder,
     pub(super) copy: PathBuf,
     pub(super) environment: Environment,
+    /// Whether the step may change the copy.
+    pub(super) may_write: bool,
 }
 
 impl<'a> Session<'a> {
@@ -32,7 +34,8 @@ impl<'a> Session<'a> {
     ) -> io::Result<Self> {
         let folder = PrivateFolder::create()?;
         let environment = sandbox::allowlisted(&manager.host.environment, extra);
-        let mut session = Self { manager, folder, copy: fs_err::canonicalize(copy)?, environment };
+        let copy = fs_err::canonicalize(copy)?;
+        let mut session = Self { manager, folder, copy, environment, may_write: true };
         session.link_programs()?;
         session.write_home(sources)?;
         session.blank_missing_variables();
@@ -55,7 +58,7 @@ impl<'a> Session<'a> {
         self.path("bin").join(self.manager.format.manager().as_str())
     }
 
-    /// Runs `program`. It may write to the copy, and touch what `confinement` adds.
+    /// Runs `program`. It may use the copy, and touch what `confinement` adds.
     pub(super) async fn run(
         &self,
         shown: String,
@@ -64,8 +67,12 @@ impl<'a> Session<'a> {
         confinement: Confinement,
     ) -> Result<Ran, Error> {
         let PackageManager { host, node, config, .. } = self.manager;
+        let confinement = if self.may_write {
+            confinement.writable_with_neighbours(&self.copy, host.depth)
+        } else {
+            confinement.readable(self.copy.ancestors().nth(host.depth))
+        };
         let confinement = confinement
-            .writable_with_neighbours(&self.copy, host.depth)
             .writable([self.folder.path()])
             .readable(node.folders())
             .readable([&self.manager.program.package])
@@ -220,6 +227,12 @@ impl<'a> Session<'a> {
                 self.environment.entry(variable).or_default();
             }
         }
+    }
+
+    /// Has every Node of the step load `script` first.
+    pub(super) fn preload(&mut self, script: &Path) {
+        let options = self.environment.entry("NODE_OPTIONS".to_owned()).or_default();
+        *options = format!("{options} --require \"{}\"", script.display());
     }
 
     pub(super) fn set_path(&mut self, name: &str, path: &Path) {

@@ -39,10 +39,12 @@ impl Slot {
     pub(super) fn load(&self) -> Option<Entry> {
         let age = self.0.metadata().ok()?.modified().ok()?.elapsed();
         let mut summary: Summary = serde_json::from_str(&self.lines()?.next()?).ok()?;
-        let etag = summary.etag.take();
+        let is_current = summary.is_for_vetting;
+        let etag = summary.etag.take().filter(|_| is_current);
         let packument = summary.into_packument();
         // A private package is "not found" until its token is set, so absence is always asked again.
-        let is_fresh = age.is_ok_and(|age| age < FRESH_FOR) && !packument.releases.is_empty();
+        let is_fresh =
+            is_current && age.is_ok_and(|age| age < FRESH_FOR) && !packument.releases.is_empty();
         Some(Entry { packument, etag, is_fresh })
     }
 

@@ -62,6 +62,15 @@ pub struct Manifest {
     /// Whether its tarball holds an `npm-shrinkwrap.json`.
     #[serde(skip_serializing_if = "is_default")]
     pub has_shrinkwrap: bool,
+    /// Its unpacked size in bytes. Mirrors often strip this and the next two.
+    #[serde(skip_serializing_if = "is_default")]
+    pub size: Option<u64>,
+    /// The account that published it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub publisher: Option<String>,
+    /// Whether it has an attestation of where it was built.
+    #[serde(skip_serializing_if = "is_default")]
+    pub has_provenance: bool,
 }
 
 impl Manifest {

@@ -16,6 +16,9 @@ type Wish = (String, EdgeKind, String, bool);
 #[derive(Serialize, Deserialize)]
 pub(super) struct Summary {
     pub(super) etag: Option<String>,
+    /// Whether its manifests hold what vetting reads. Those that earlier releases stored do not.
+    #[serde(default)]
+    pub(super) is_for_vetting: bool,
     latest: Option<Version>,
     wishes: Vec<Wish>,
     engines: Vec<String>,
@@ -41,7 +44,8 @@ impl Summary {
             })
             .collect();
         let (etag, latest) = (etag.map(str::to_owned), document.latest.clone());
-        Self { etag, latest, wishes: wishes.rows, engines: engines.rows, releases }
+        let (wishes, engines) = (wishes.rows, engines.rows);
+        Self { etag, is_for_vetting: true, latest, wishes, engines, releases }
     }
 
     pub(super) fn into_packument(self) -> Packument {

@@ -30,7 +30,7 @@ struct Packument<'a> {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Release {
-    dist: Hashes,
+    dist: Archive,
     dependencies: Value,
     optional_dependencies: Value,
     peer_dependencies: Value,
@@ -49,14 +49,18 @@ struct Release {
     has_install_script: Value,
     #[serde(rename = "_hasShrinkwrap")]
     has_shrinkwrap: Value,
+    #[serde(rename = "_npmUser")]
+    publisher: Value,
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
-struct Hashes {
+#[serde(default, rename_all = "camelCase")]
+struct Archive {
     tarball: Value,
     integrity: Value,
     shasum: Value,
+    unpacked_size: Value,
+    attestations: Value,
 }
 
 /// `None` if `body` is no packument. A release that cannot be installed is left out.
@@ -75,7 +79,7 @@ pub(super) fn parse(name: &PackageName, body: &[u8]) -> Option<Document> {
 
 impl Release {
     fn manifest(self, name: &PackageName) -> Option<Manifest> {
-        let Hashes { tarball, integrity, shasum } = self.dist;
+        let Archive { tarball, integrity, shasum, unpacked_size, attestations } = self.dist;
         let dist =
             Dist { tarball: text(tarball)?, integrity: text(integrity), shasum: text(shasum) };
         let optional_dependencies = table(self.optional_dependencies);
@@ -120,6 +124,9 @@ impl Release {
             has_install_script: self.has_install_script == true
                 || ["preinstall", "install", "postinstall"].iter().any(has_script),
             has_shrinkwrap: self.has_shrinkwrap == true,
+            size: unpacked_size.as_u64(),
+            publisher: self.publisher["name"].as_str().map(str::to_owned),
+            has_provenance: attestations["provenance"].is_object(),
         })
     }
 }

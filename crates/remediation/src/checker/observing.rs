@@ -55,7 +55,7 @@ impl<P: Plugin> Checker<'_, P> {
     }
 
     /// A reviewer knows the project's files by their own paths, and each copy's are different.
-    fn relative(&self, text: &str, copy: &Path) -> String {
+    pub(super) fn relative(&self, text: &str, copy: &Path) -> String {
         let folders = copy.ancestors().take(self.context.session.depth() + 2).enumerate();
         folders.fold(text.to_owned(), |text, (up, folder)| {
             let name = if up == 0 { ".".to_owned() } else { vec![".."; up].join("/") };

@@ -147,12 +147,13 @@ impl Remediator {
 }
 
 /// It names neither the run nor its times, so equal fixes make equal commits.
-fn commit_message(run: &report::Run) -> String {
+fn commit_message(run: &report::Report) -> String {
     let outcome = &run.outcome;
     let moves = outcome.moves.iter().map(|it| format!("{} {} to {}", it.package, it.from, it.to));
     let pruned = outcome.pruned.iter().map(|selector| vocab::plain_line(selector));
     let body: Vec<_> = moves.chain(pruned).map(|line| format!("- {line}")).collect();
-    let warning = report::text::model_edits(outcome).map(|it| format!("\n{it}\n"));
-    let (title, body) = (report::markdown::title(run), body.join("\n"));
-    format!("{title}\n\n{body}\n{}", warning.unwrap_or_default())
+    let warnings =
+        run.checks.unloaded_majors().into_iter().chain(report::text::model_edits(outcome));
+    let warnings = warnings.map(|it| format!("\n{it}\n")).collect::<Vec<_>>().concat();
+    format!("{}\n\n{}\n{warnings}", run.title(), body.join("\n"))
 }

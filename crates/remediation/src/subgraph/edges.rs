@@ -9,7 +9,7 @@ use super::Signal;
 use crate::context::Context;
 use crate::gates::Ruling;
 use crate::options::{Goal, Options};
-use crate::record::{Halt, Patch, Record, Setback, Unlisted};
+use crate::record::{Halt, Patch, Record, Setback, Showing, Unlisted};
 use crate::stored::Failure;
 use crate::summary::summarise;
 use crate::{Error, Fix, Plugin, Project as _, Verdict};
@@ -93,7 +93,7 @@ fn record_verdict<P: Plugin>(
     options: &Options,
     record: &mut Record<P::Fix>,
     mut patch: Patch,
-    Verdict { gates, unlisted, unread, flaky, ruling }: Verdict,
+    Verdict { gates, unlisted, unread, flaky, showing, ruling }: Verdict,
 ) -> Next {
     patch.gates.retain(|old| gates.iter().all(|new| new.gate != old.gate));
     patch.gates.extend(gates);
@@ -112,6 +112,12 @@ fn record_verdict<P: Plugin>(
     }
     record.results.attempts += 1;
     record.results.last_gates.clone_from(&patch.gates);
+    if matches!(ruling, Ruling::Passed { .. })
+        && context.policy().require_evidence
+        && set_aside_unproven(record, &showing)
+    {
+        return Next::Failed;
+    }
     let past = &mut record.past;
     match ruling {
         Ruling::Passed { .. } if patch.gates.iter().any(|it| it.status == GateStatus::Failed) => {
@@ -120,7 +126,7 @@ fn record_verdict<P: Plugin>(
         Ruling::Passed { excused, comparisons } => {
             // A longer limit may yet give evidence, so the report must be able to say so.
             past.failures.extend(excused.into_iter().filter(Failure::timed_out));
-            record.results.passed = Some(Patch { comparisons, flaky, ..patch });
+            record.results.passed = Some(Patch { comparisons, flaky, showing, ..patch });
             Next::Passed
         }
         Ruling::Undownloadable { failure, cause } => {
@@ -147,6 +153,25 @@ fn record_verdict<P: Plugin>(
             Next::Failed
         }
     }
+}
+
+/// Leaves for review each fix with a breaking move that the checks were not seen to load, and says
+/// whether there was any.
+fn set_aside_unproven<F: Fix>(
+    Record { plan, past, .. }: &mut Record<F>,
+    showing: &Showing,
+) -> bool {
+    let known = past.setbacks.len();
+    for fix in &plan.work.fixes {
+        let mut unproven: Vec<_> = fix.moves().iter().filter(|it| it.is_breaking()).collect();
+        unproven.retain(|it| !past.reviewed.contains(&it.package) && !showing.has_loaded(it));
+        if let Some(first) = unproven.first() {
+            let obstacle = Obstacle::unproven(&first.new_release());
+            past.setbacks.push(Setback { fix: fix.clone(), obstacle });
+            past.unproven.extend(unproven.iter().map(|it| it.package.clone()));
+        }
+    }
+    past.setbacks.len() > known
 }
 
 /// A finding that is still on disk is not fixed, whatever the lockfile says.

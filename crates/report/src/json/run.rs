@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use model::{GateOutcome, Move, Offer, PackageId, PackageName};
+use model::{Details, Evidence, GateOutcome, Move, Notice, Offer, PackageId, PackageName};
 use schemars::JsonSchema;
 use serde::Serialize;
 use vocab::{ReasonId, RunId};
@@ -25,6 +25,15 @@ struct WireRemaining<'a> {
     next_step: String,
 }
 
+/// A move, and what the project's checks did with its new release.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "CheckedMove")]
+struct WireMove<'a> {
+    #[serde(flatten)]
+    moved: &'a Move,
+    evidence: Evidence,
+}
+
 /// A step that needs more permissions, for the findings that are left on one locked copy.
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Offer")]
@@ -36,6 +45,9 @@ struct WireOffer<'a> {
     moves: &'a [Move],
     /// Locked versions added, plus those removed.
     versions_changed: usize,
+    /// Present only if it needs a young release that is a risk.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    risks: Vec<&'a Notice>,
 }
 
 impl<'a> WireOffer<'a> {
@@ -49,6 +61,7 @@ impl<'a> WireOffer<'a> {
             gains: offer.gains.iter().map(Into::into).collect(),
             moves: &offer.moves,
             versions_changed: offer.versions_changed,
+            risks: offer.risks.iter().collect(),
         })
     }
 }
@@ -84,7 +97,7 @@ pub(super) struct WireRun<'a> {
     /// Present only if more permissions would clear some of `remaining`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     offers: Vec<WireOffer<'a>>,
-    moves: Vec<&'a Move>,
+    moves: Vec<WireMove<'a>>,
     /// Present only if `--to` names releases that no move leads to.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     not_moved_to: Vec<&'a PackageId>,
@@ -111,6 +124,8 @@ pub(super) struct WireRun<'a> {
     ignored: Vec<WireIgnored<'a>>,
     #[serde(flatten)]
     checks: Checks,
+    #[serde(flatten)]
+    details: Box<Details>,
     /// Present only for several projects. The findings, moves and files above are then all of
     /// theirs, and the state is the worst.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -141,6 +156,7 @@ impl<'a> WireRun<'a> {
             command: gate.command.clone().filter(|command| !command.is_empty()),
             ..gate.clone()
         });
+        let checked = |moved| WireMove { moved, evidence: run.checks.evidence_for(moved) };
         let passed_over =
             outcome.passed_over().map(|it| WirePassedOver { gate: it.gate, moves: &it.moves });
         Self {
@@ -156,7 +172,7 @@ impl<'a> WireRun<'a> {
             remaining: remaining.collect(),
             gained: run.choices.gained.iter().map(Into::into).collect(),
             offers: run.choices.offers.iter().filter_map(|it| WireOffer::of(it, run)).collect(),
-            moves: outcome.moves.iter().collect(),
+            moves: outcome.moves.iter().map(checked).collect(),
             not_moved_to: run.choices.unmet(outcome),
             local_overrides: run.choices.local_overrides.iter().collect(),
             passed_over: passed_over.collect(),
@@ -168,6 +184,7 @@ impl<'a> WireRun<'a> {
             time: outcome.time.iter().map(|(phase, spent)| (*phase, spent.as_secs_f64())).collect(),
             repair: outcome.repair.as_ref(),
             checks: run.checks.clone(),
+            details: run.details.clone(),
             ..Self::default()
         }
     }

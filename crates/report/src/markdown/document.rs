@@ -25,17 +25,62 @@ pub(super) fn code(text: &str) -> String {
     format!("`{}`", plain_line(text).replace('`', "'").replace('\\', "/").replace('|', r"\|"))
 }
 
+/// A step of advice, whose closing command is a code span, so that it can be pasted.
+pub(super) fn step(text: &str) -> String {
+    let start = text.rfind(": lockmend ").map(|at| at + 2);
+    let start = start.or(text.starts_with("lockmend ").then_some(0));
+    match start.map(|at| text.split_at(at)) {
+        // A name holds neither, so no command of ours does.
+        Some((lead, command)) if !command.contains(['`', '|']) => {
+            format!("{}`{}`", escaped(lead), plain_line(command))
+        }
+        _ => escaped(text),
+    }
+}
+
+/// A sentence that may quote a command of lockmend's in backticks.
+pub(super) fn sentence(text: &str) -> String {
+    let quoted =
+        text.split_once("`lockmend ").and_then(|(lead, it)| Some((lead, it.split_once('`')?)));
+    quoted.map_or_else(
+        || escaped(text),
+        |(lead, (words, rest))| {
+            format!("{}{}{}", escaped(lead), code(&format!("lockmend {words}")), escaped(rest))
+        },
+    )
+}
+
 /// Blocks of Markdown. Except for [`Self::block`], its methods take text that is already escaped.
 #[derive(Default)]
-pub(super) struct Document(Vec<String>);
+pub(super) struct Document {
+    blocks: Vec<String>,
+    /// Whether each [section](Self::section) is closed until the reader opens it.
+    pub(super) folds: bool,
+}
 
 impl Document {
+    /// What `write` adds, under `title`. If it is folded, its `gist` shows beside that.
+    pub(super) fn section(&mut self, title: &str, gist: &str, write: impl FnOnce(&mut Self)) {
+        if self.folds {
+            self.fold(title, gist, write);
+        } else {
+            write(self.heading(2, title));
+        }
+    }
+
+    /// A section that is always folded. Neither `title` nor `gist` may be untrusted.
+    pub(super) fn fold(&mut self, title: &str, gist: &str, write: impl FnOnce(&mut Self)) {
+        let gist = if gist.is_empty() { String::new() } else { format!(": {gist}") };
+        write(self.paragraph(&format!("<details><summary><b>{title}</b>{gist}</summary>")));
+        self.paragraph("</details>");
+    }
+
     pub(super) fn heading(&mut self, level: usize, text: &str) -> &mut Self {
         self.paragraph(&format!("{} {text}", "#".repeat(level)))
     }
 
     pub(super) fn paragraph(&mut self, text: &str) -> &mut Self {
-        self.0.push(format!("{text}\n"));
+        self.blocks.push(format!("{text}\n"));
         self
     }
 
@@ -62,6 +107,6 @@ impl Document {
     }
 
     pub(super) fn finish(self) -> String {
-        self.0.join("\n")
+        self.blocks.join("\n")
     }
 }

@@ -27,7 +27,7 @@ pub fn report(run: &Report) -> String {
         let findings = words::count(planned.len(), "finding");
         page.say(0, BOLD, &format!("Dry run: these moves should fix {findings}."));
         moves(&mut page, run, planned.iter().map(|left| &left.sighting));
-        page.gap().next(0, &format!("To check and deliver them: lockmend approve {}", run.id));
+        page.gap().next(0, &format!("To check and deliver them: {}", run.go_on()));
     } else if !outcome.fixed.is_empty() || !outcome.moves.is_empty() {
         page.say(0, GOOD, &format!("Fixed {}.", words::count(outcome.fixed.len(), "finding")));
         moves(&mut page, run, &outcome.fixed);
@@ -42,9 +42,7 @@ pub fn report(run: &Report) -> String {
     {
         page.say(0, PLAIN, &sentence);
     }
-    for warning in
-        run.choices.warnings(outcome).into_iter().chain(words::timeouts(&outcome.failures))
-    {
+    for warning in run.warnings().into_iter().chain(words::timeouts(&outcome.failures)) {
         page.say(0, WARNING, &warning);
     }
     if let Some(warning) = words::model_edits(outcome) {
@@ -113,7 +111,7 @@ fn remaining(page: &mut Page, run: &Report, left: &[&Remaining]) {
                 page.line(6, PLAIN, &line);
             }
         }
-        let without = advice::approve(&run.id, "failing-baseline");
+        let without = advice::approve(run, "failing-baseline");
         if matches!(lead.reason, Reason::BaselineFailing(_)) && *next != without {
             page.next(4, &format!("To deliver if nothing is seen to be worse: {without}"));
         }

@@ -7,7 +7,7 @@ use npm_planner::{Advice, Limits, Missing, World};
 use remediation::{Plan, RuledOut};
 
 use crate::project::path_to;
-use crate::served::Served;
+use crate::served::{Planned, Served};
 use crate::subgraph::{Fix, inner_fixes};
 use crate::toolbox::Toolbox;
 use crate::{Error, Planner, Planning};
@@ -25,13 +25,13 @@ pub(in crate::subgraph) async fn run(
         let job = Planning { world, targets, ruled_out, limits };
         planner.map_or_else(|| job.carry_out(), |planner| planner.plan(job))
     };
-    let (chosen, moves) = served.plan(choose).await?;
+    let Planned { plan: chosen, moves, risky } = served.plan(choose).await?;
     // Where the data for advice cannot be had, each finding still has its obstacle.
     let advice = served.ask(|world, limits| npm_planner::advise(world, &chosen, ruled_out, limits));
     let Advice { offers, mut obstacles, .. } = advice.await.unwrap_or_default();
     let left = chosen.left.into_iter().map(|left| obstacles.remove_entry(&left.0).unwrap_or(left));
     let mut plan = Plan::new(chosen.fixes.into_iter().map(Fix).collect(), left.collect());
-    (plan.moves, plan.offers) = (moves, offers);
+    (plan.moves, plan.offers) = (moves, [risky, offers].concat());
     Ok(plan)
 }
 

@@ -71,6 +71,7 @@ fn signal_for<P: Plugin>(
         gates: vec![passed(Gate::Rescan), passed(Gate::Lockfile)],
         comparisons: Vec::new(),
         flaky: BTreeSet::new(),
+        showing: Box::default(),
         edited: work.edited.clone(),
     };
     Ok(Signal::Written { patch, diff, changes })

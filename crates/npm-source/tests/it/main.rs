@@ -1,0 +1,4 @@
+//! What source takes from packages, and how it is marked.
+
+mod functions;
+mod uses;
