@@ -71,7 +71,7 @@ pub fn package_of(specifier: &str) -> &str {
 /// What the file at `path` takes from `packages`, if its `import` statements go through `imports`.
 ///
 /// What the file is ready to do without is left out: a module that it loads in a `try` block, and
-/// the exports of one that it tests for any export. A file that does not parse takes nothing.
+/// an export that it tests for or sets, or uses in a function with such a test. A file that does not parse takes nothing.
 pub fn uses(path: &str, text: &str, imports: Loader, packages: &BTreeSet<String>) -> BTreeSet<Use> {
     let is_named = |rest: &str| packages.contains(package_of(rest));
     // Most files name none of them, and need no parsing.
@@ -81,28 +81,32 @@ pub fn uses(path: &str, text: &str, imports: Loader, packages: &BTreeSet<String>
     let (allocator, code) = (Allocator::default(), syntax::code(path, text));
     let Some(program) = syntax::parse(&allocator, path, &code) else { return BTreeSet::new() };
     let semantic = SemanticBuilder::new().with_build_nodes(true).build(&program).semantic;
-    let (found, adaptive, assigned, followed) = Default::default();
-    let mut file = File { semantic: &semantic, packages, found, adaptive, assigned, followed };
+    let (found, guarded, optional, followed) = Default::default();
+    let mut file = File { semantic: &semantic, packages, found, guarded, optional, followed };
     for (id, node) in semantic.nodes().iter_enumerated() {
         file.read(id, node.kind(), imports);
     }
-    let File { mut found, adaptive, assigned, .. } = file;
-    found.retain(|it| {
+    let File { found, guarded, optional, .. } = file;
+    let is_needed = |(it, place): &(Use, Span)| {
         let is_load = it.export.is_empty() && !it.is_called;
-        let is_own = assigned.contains(&Use { is_called: false, ..it.clone() });
-        is_load || !(adaptive.contains(&it.specifier) || is_own)
-    });
-    found
+        let covers = |(specifier, span): &(String, Span)| {
+            *specifier == it.specifier && span.contains_inclusive(*place)
+        };
+        is_load
+            || !(guarded.iter().any(covers)
+                || optional.contains(&Use { is_called: false, ..it.clone() }))
+    };
+    found.into_iter().filter(is_needed).map(|(it, _)| it).collect()
 }
 
 struct File<'s, 'a> {
     semantic: &'s Semantic<'a>,
     packages: &'s BTreeSet<String>,
-    found: BTreeSet<Use>,
-    /// The specifiers whose exports it tests for.
-    adaptive: BTreeSet<String>,
-    /// The exports that it sets itself.
-    assigned: BTreeSet<Use>,
+    found: Vec<(Use, Span)>,
+    /// The code that adapts to what a specifier exports.
+    guarded: Vec<(String, Span)>,
+    /// The exports that it tests for, or sets itself.
+    optional: BTreeSet<Use>,
     followed: BTreeSet<NodeId>,
 }
 
@@ -118,7 +122,9 @@ impl<'a> File<'_, 'a> {
             AstKind::ExportFromDeclaration(export) if export.export_kind.is_value() => {
                 let Some(module) = self.load(&export.source.value, imports) else { return };
                 let names = export.specifiers.iter().filter(|it| it.export_kind.is_value());
-                self.found.extend(names.filter_map(|it| module.property(&it.local.name())));
+                self.found.extend(
+                    names.filter_map(|it| Some((module.property(&it.local.name())?, it.span))),
+                );
             }
             AstKind::TSExternalModuleReference(reference) => {
                 let module = self.load(&reference.expression.value, Loader::Require);
@@ -146,7 +152,7 @@ impl<'a> File<'_, 'a> {
             extension.is_some_and(|it| ["css", "scss", "less", "svg", "json"].contains(&it));
         let module = Use::of(specifier, if is_asset { Loader::Resolve } else { loader });
         self.packages.contains(package_of(specifier)).then_some(())?;
-        self.found.insert(module.clone());
+        self.found.push((module.clone(), Span::default()));
         (module.loader != Loader::Resolve).then_some(module)
     }
 
@@ -169,7 +175,9 @@ impl<'a> File<'_, 'a> {
                 ImportDeclarationSpecifier::ImportDefaultSpecifier(_) => module.property(DEFAULT),
                 ImportDeclarationSpecifier::ImportNamespaceSpecifier(_) => Some(module.clone()),
             };
-            taken.inspect(|taken| self.bind(specifier.local(), taken));
+            let Some(taken) = taken else { continue };
+            self.bind(specifier.local(), &taken);
+            self.found.push((taken, specifier.span()));
         }
     }
 
@@ -199,13 +207,13 @@ impl<'a> File<'_, 'a> {
         if !self.followed.insert(id) {
             return;
         }
-        self.found.insert(taken.clone());
         let (span, (outer, parent)) = (self.semantic.nodes().kind(id).span(), self.parent(id));
+        self.found.push((taken.clone(), span));
         let is = |expression: &Expression<'_>| expression.span() == span;
         match parent {
-            _ if tests(parent, span) => _ = self.adaptive.insert(taken.specifier.clone()),
+            _ if tests(parent, span) => self.note_test(id, taken),
             _ if calls(parent, span) => {
-                self.found.insert(Use { is_called: true, ..taken.clone() });
+                self.found.push((Use { is_called: true, ..taken.clone() }, span));
             }
             AstKind::ParenthesizedExpression(_)
             | AstKind::TSAsExpression(_)
@@ -227,11 +235,22 @@ impl<'a> File<'_, 'a> {
             }
             AstKind::VariableDeclarator(it) => self.destructure(&it.id, taken),
             AstKind::AssignmentExpression(it) if it.left.span() == span => {
-                self.assigned.insert(taken.clone());
+                self.optional.insert(taken.clone());
             }
             AstKind::ReturnStatement(_) => self.follow_getter(outer, taken),
             _ => {}
         }
+    }
+
+    /// A test of the module's own shape bears on the whole file, and any other on its function.
+    fn note_test(&mut self, id: NodeId, taken: &Use) {
+        let is_of_shape = taken.export.iter().all(|it| it == DEFAULT || it == "__esModule");
+        let around: Vec<_> = self.semantic.nodes().ancestor_kinds(id).collect();
+        let function = around.iter().find(|it| it.is_function_like());
+        let statement = around.iter().rev().nth(1);
+        let code = if is_of_shape { around.last() } else { function.or(statement) };
+        self.guarded.extend(code.map(|it| (taken.specifier.clone(), it.span())));
+        self.optional.insert(taken.clone());
     }
 
     /// Babel's lazy imports are functions that return the module.
@@ -268,7 +287,6 @@ impl<'a> File<'_, 'a> {
     fn bind(&mut self, name: &BindingIdentifier<'a>, taken: &Use) {
         let (scoping, symbol) = (self.semantic.scoping(), name.symbol_id());
         if !scoping.symbol_is_mutated(symbol) && scoping.symbol_redeclarations(symbol).is_empty() {
-            self.found.insert(taken.clone());
             self.reads(name).into_iter().for_each(|read| self.follow(read, taken));
         }
     }

@@ -29,6 +29,21 @@ impl<'g> Arrivals<'g> {
         Self { before, after, releases: releases.collect(), successions }
     }
 
+    /// What `release` replaces if it is new, and else itself.
+    pub(crate) fn predecessor<'a>(&'a self, release: &'a PackageId) -> Option<&'a PackageId> {
+        self.releases.get(release).copied().unwrap_or(Some(release))
+    }
+
+    /// The names of the installed dependencies of a new `release`, and of its predecessor, which
+    /// it may still load.
+    pub(crate) fn dependencies(&self, release: &PackageId) -> BTreeSet<String> {
+        let node =
+            |graph: &'g Graph, it: &PackageId| graph.nodes.get(&NodeId::Registry(it.clone()));
+        let old = self.predecessor(release).and_then(|it| node(self.before, it));
+        let edges = node(self.after, release).into_iter().chain(old).flat_map(|it| &it.edges);
+        edges.filter(|it| it.target.is_some()).map(|it| it.name.to_string()).collect()
+    }
+
     /// Each edge that leads to a new release, or that its owner had with another target.
     pub(crate) fn changed_edges(&self) -> impl Iterator<Item = (&'g NodeId, &'g Edge)> {
         let edges = self

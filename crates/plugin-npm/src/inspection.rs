@@ -19,6 +19,8 @@ use crate::arrivals::Arrivals;
 use crate::subgraph::Subgraph;
 use crate::toolbox::Toolbox;
 
+const MANIFEST: &str = "package.json";
+
 pub(crate) async fn inspect(
     toolbox: Toolbox<'_>,
     job: Inspection<'_, Subgraph>,

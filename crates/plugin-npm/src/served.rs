@@ -74,7 +74,7 @@ impl<'a> Served<'a> {
                 };
                 let own = self.ask(alone).await?;
                 if let Some(release) =
-                    arrivals(self.toolbox.project, &own).find(|it| more.contains(it))
+                    new_releases(self.toolbox.project, &own).find(|it| more.contains(it))
                 {
                     let obstacle = Obstacle::Unpublished { package: release.name.clone() };
                     lacking.extend(fix.clears().iter().map(|it| (it.clone(), obstacle.clone())));
@@ -154,7 +154,7 @@ impl<'a> Served<'a> {
     /// If `fix` needs a risky release: its wait, and the offer to take it now.
     fn risk_of(&self, fix: &Fix, own: Draft) -> Option<(Obstacle, Offer)> {
         let mut offer = Offer::default();
-        let brought: BTreeSet<_> = arrivals(self.toolbox.project, &own).collect();
+        let brought: BTreeSet<_> = new_releases(self.toolbox.project, &own).collect();
         offer.risks.extend(self.risks.iter().filter(|it| brought.contains(&it.release)).cloned());
         let waits =
             brought.iter().filter_map(|&it| Some((*self.limits.risky.get(it)?, it.clone())));
@@ -169,13 +169,13 @@ impl<'a> Served<'a> {
     /// The withheld releases that `draft` brings in, beyond those that are known.
     async fn withheld_in(&self, draft: &Draft) -> Result<BTreeSet<PackageId>, Error> {
         let Self { toolbox, withheld, .. } = self;
-        let new = arrivals(toolbox.project, draft).filter(|it| !withheld.contains(it));
+        let new = new_releases(toolbox.project, draft).filter(|it| !withheld.contains(it));
         let withheld = toolbox.registry().await?.withheld(new.cloned().collect::<Vec<_>>());
         Ok(toolbox.session.time(Phase::Fetching, withheld).await?)
     }
 }
 
-fn arrivals<'a>(project: &'a Project, draft: &'a Draft) -> impl Iterator<Item = &'a PackageId> {
+fn new_releases<'a>(project: &'a Project, draft: &'a Draft) -> impl Iterator<Item = &'a PackageId> {
     draft.blueprint.graph.nodes.keys().filter_map(|id| match id {
         NodeId::Registry(release) if !project.graph.nodes.contains_key(id) => Some(release),
         _ => None,

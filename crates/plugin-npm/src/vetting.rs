@@ -42,7 +42,7 @@ pub(crate) async fn vet(
     let mut vetted = Vetted::default();
     for ((release, old), manifests) in releases.iter().zip(try_join_all(lookups).await?) {
         let (Some(new), replaced, previous) = manifests else { continue };
-        let replaced = old.map(|_| replaced.unwrap_or_default());
+        let replaced = old.map(|_| replaced.or_else(|| previous.clone()).unwrap_or_default());
         let signals = compare(&new, replaced.as_ref(), previous.as_ref(), &mut vetted.not_vetted);
         vetted.notices.extend(signals.into_iter().map(|it| Notice::new((*release).clone(), it)));
     }

@@ -171,7 +171,13 @@ impl Gates {
     fn needs_second_run(&self, fix: usize, failure: &Failure) -> bool {
         let is_retried =
             self.retried.contains(&fix) && self.names.suspects(&failure.excerpt).contains(&fix);
-        may_be_chance(failure) && !self.repeats.contains(&fix) && !is_retried
+        !self.repeats.contains(&fix)
+            && (self.may_be_tracing(failure) || may_be_chance(failure) && !is_retried)
+    }
+
+    /// Whether tracing may have caused `failure`. No second run is traced, and no repeat.
+    fn may_be_tracing(&self, failure: &Failure) -> bool {
+        failure.gate > Gate::Install && self.seen.values().any(|it| it.is_traced)
     }
 
     fn whole(&self, subject: Subject) -> Result<&ProbeResult, Probe> {
@@ -209,12 +215,12 @@ impl Gates {
         }
         if let Some(failure) = plan.failure_beyond(excused).cloned() {
             let (culprits, is_reproduced) = self.culprits(&failure, baseline, |_| None)?;
-            let is_in_doubt = may_be_chance(&failure)
+            let is_in_doubt = (may_be_chance(&failure) || self.may_be_tracing(&failure))
                 && culprits.iter().all(|(fix, _)| self.needs_second_run(*fix, &failure));
-            // A second run is never traced, and each of several culprits has had one.
-            let may_be_tracing =
-                plan.is_traced && failure.gate > Gate::Install && culprits.len() < 2;
-            if is_first && (!is_reproduced || may_be_tracing) && is_in_doubt {
+            // Each of several culprits has had a second run of its own.
+            let is_confirmed =
+                is_reproduced && (culprits.len() > 1 || !self.may_be_tracing(&failure));
+            if is_first && !is_confirmed && is_in_doubt {
                 let mut second = self.judge(Subject::PlanAgain)?;
                 second.flaky.insert(failure.gate);
                 return Ok(second);

@@ -2,7 +2,7 @@
 
 use std::ops::Deref;
 
-use model::{Cause, Comparison, Details, Gate, Runtime, TestCounts, Traced};
+use model::{Cause, Comparison, Details, Evidence, Gate, Runtime, TestCounts, Traced};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -169,9 +169,15 @@ impl Checks {
             let lead = format!("The {} check could show more.", words::gate(*gate));
             sentences.push(format!("{lead} {problem} {}", cure.unwrap_or_default()));
         }
+        let is_untraced = self.evidence.iter().all(|it| it.evidence == Evidence::Unknown);
+        let tracing = if is_untraced && !self.evidence.is_empty() {
+            " Tracing the first may have been the cause."
+        } else {
+            ""
+        };
         sentences.extend(self.flaky.iter().map(|&gate| {
             let gate = words::gate(gate);
-            format!("The {gate} check is flaky: it was worse once with these moves, and a second run did not confirm it.")
+            format!("The {gate} check is flaky: it was worse once with these moves, and a second run did not confirm it.{tracing}")
         }));
         if !self.env_examples.is_empty() {
             sentences

@@ -311,6 +311,9 @@ fn left(document: &mut Document, run: &Report) {
     });
     document.section("Left", &gist, |section| {
         section.table(["Package", "Advisories", "Why", "Next step"], rows);
+        if run.is_out_of_reach {
+            section.paragraph("Give `lockmend fix` the flags that this run had as well.");
+        }
     });
 }
 

@@ -30,7 +30,10 @@ fn a_fix_that_is_no_worse_is_delivered_unless_the_user_is_strict() {
 
 #[test]
 fn no_permission_excuses_a_test_that_breaks_or_vanishes() {
-    let without_index = package("shy@1.0.1").script("postinstall", "rm index.js");
+    let without_index = package("shy@1.0.1")
+        .file("other.js", "")
+        .field("main", "other.js")
+        .script("postinstall", "rm index.js");
     let mut story = Story::two_fixes().with_flawed("shy", "1.0.1", without_index);
     story.later[0] = broken("direct@1.0.1");
     let world = World::new(Tool::Npm, with_one_failing_test(story));

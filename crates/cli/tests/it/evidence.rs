@@ -34,18 +34,30 @@ fn evidence(run: &Value) -> Vec<String> {
 
 #[test]
 fn each_move_says_what_the_checks_did_with_it() {
-    let test = "require('called').fixed(); require('idle').same();
+    let test = "require('called').fixed(); require('command/bin/run.js');require('idle').same();
         require('fs').readFileSync(require.resolve('bundled'));
         const child = \"import('killed').then((it) => { it.default.fixed(); process.kill(process.pid, 9) })\";
         require('child_process').spawnSync('node', ['-e', child]);";
-    let story = || tested_by(test, &["bundled", "called", "idle", "killed", "unused"], "1.0.1");
-    let expected =
-        ["bundled unknown", "called ran", "idle loaded", "killed ran", "unused not_loaded"];
+    let story = || {
+        let mut story =
+            tested_by(test, &["bundled", "called", "command", "idle", "killed", "unused"], "1.0.1");
+        story.locked[2] = story.locked[2].clone().bin("run", "require('..').fixed()");
+        story.later[2] = story.later[2].clone().bin("run", "require('..').fixed()");
+        story
+    };
+    let expected = [
+        "bundled unknown",
+        "called ran",
+        "command ran",
+        "idle loaded",
+        "killed ran",
+        "unused not_loaded",
+    ];
     for tool in [Tool::Npm, Tool::Pnpm12, Tool::Bun] {
         let world = World::new(tool, story());
         let run = world.json(&["fix", "--patch=a.diff"], 0);
         assert_eq!(evidence(&run), expected, "{tool:?}");
-        let counts = "5 moves: 2 ran changed code, 1 only loaded, 1 not loaded, 1 unknown.";
+        let counts = "6 moves: 3 ran changed code, 1 only loaded, 1 not loaded, 1 unknown.";
         world.run(&["show", id(&run)]).says(counts);
         // The marks must not have reached the manager's store.
         world.project.write("test.js", "require('called')");
@@ -54,14 +66,16 @@ fn each_move_says_what_the_checks_did_with_it() {
     }
     // Berry's archives take no marks.
     let run = World::new(Tool::Berry, story()).json(&["fix"], 0);
-    assert_eq!(rows(&run["moves"], &["evidence"]), ["unknown"; 5]);
+    assert_eq!(rows(&run["moves"], &["evidence"]), ["unknown"; 6]);
 }
 
 #[test]
 fn tracing_changes_no_verdict() {
-    let test = "require('assert').ok(String(require('a').fixed).length < 15)";
-    let run = World::new(Tool::Bun, tested_by(test, &["a", "b"], "1.0.1"))
-        .json(&["fix", "--attempts=1"], 0);
+    let test = "if (String(require('a').fixed).length > 14) throw new Error('a is too large')";
+    let mut story = tested_by(test, &["a", "b"], "1.0.1");
+    story.later.push(release("a", "1.1.0"));
+    let run = World::new(Tool::Bun, story).json(&["fix"], 0);
+    assert_eq!(moves(&run), ["a 1.0.0 1.0.1 relock", "b 1.0.0 1.0.1 relock"]);
     assert_eq!(evidence(&run), ["a unknown", "b unknown"]);
 }
 

@@ -36,7 +36,7 @@ fn what_a_dependent_takes_must_still_be_there() {
         (String::new(), new("throw new Error('no')"), "leaf no longer loads: Error: no"),
         (String::new(), new("process.exit(0)"), "leaf no longer loads: it ends the process"),
         (lazy("require('leaf/v4')"), new(whole), "leaf/v4 no longer loads, and mid@1.0.0 needs"),
-        (lazy("require('leaf').pad()"), new("exports.trim = 1"), "leaf no longer exports `pad`"),
+        (lazy("require('leaf').pad()"), new("exports.trim = 1"), "leaf does not export `pad`"),
         (lazy("new (require('leaf'))()"), new("exports.pad = 1"), "leaf is no longer a function"),
         (
             lazy("(await import('leaf')).default()"),
@@ -48,6 +48,30 @@ fn what_a_dependent_takes_must_still_be_there() {
         let hollow = package("hollow@1.0.0").field("exports", "./dist/a.js");
         refused(&World::new(Tool::Bun, untested(&mid, old(), vec![new, hollow])), words);
     }
+}
+
+#[test]
+fn a_new_release_must_find_what_it_takes_from_its_own_dependencies() {
+    let taking =
+        |version, name| leaf(version, &format!("exports.later = () => require('kid').{name}"));
+    for (new, words) in [
+        (taking("1.0.1", "pad").dep("kid@1"), "kid does not export `pad`, and leaf@1.0.1 needs"),
+        (taking("1.0.1", "name"), "kid no longer loads, and leaf@1.0.1 needs"),
+    ] {
+        let mut story = untested("", taking("1.0.0", "name").dep("kid@1"), vec![new]);
+        story.locked.push(package("kid@1.0.0"));
+        refused(&World::new(Tool::Bun, story), words);
+    }
+}
+
+#[test]
+fn typescript_that_is_compiled_to_require_cannot_take_a_release_for_import_alone() {
+    let new = leaf("1.0.1", "").field("exports", json!({ "import": "./index.js" }));
+    let world = World::new(Tool::Bun, untested("", leaf("1.0.0", ""), vec![new]));
+    world.project.write("tsconfig.json", "{ \"extends\": \"./config/base\", // shared\n }");
+    world.project.write("config/base.json", r#"{ "compilerOptions": { "module": "CommonJS" } }"#);
+    world.project.write("a.ts", "import 'leaf'");
+    refused(&world, "leaf no longer loads, and a.ts needs that");
 }
 
 #[test]
@@ -77,7 +101,7 @@ fn the_projects_own_use_counts_and_no_failing_baseline_excuses_it() {
         "import { pad, type Size } from 'leaf';\nexport const f = (a: Size) => pad(a);",
     );
     let ran = world.run(&["fix", "--allow=failing-baseline"]).exits(1);
-    ran.says("leaf no longer exports `pad`, and src/a.ts needs that");
+    ran.says("leaf does not export `pad`, and src/a.ts needs that");
 }
 
 #[test]

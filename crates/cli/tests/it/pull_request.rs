@@ -48,7 +48,7 @@ fn every_run_and_approval_lands_in_one_pull_request() {
 
     let [pull] = &github.pulls()[..] else { panic!("not one pull request") };
     assert_eq!(pull["title"], "Fix 3 vulnerability findings in 3 packages");
-    assert!(pull["body"].as_str().unwrap().starts_with("## Moves"));
+    assert!(pull["body"].as_str().unwrap().starts_with("Checks passed"));
     project.git(&["fetch", "origin"]);
     let changed = project.git(&["diff", "--name-only", "main", "origin/fixes"]);
     assert_eq!(changed, "package-lock.json\npackage.json\n");

@@ -157,6 +157,6 @@ fn a_culprit_that_its_stack_trace_names_costs_few_runs_of_the_tests() {
     });
     let ran = World::new(Tool::Bun, story).run(&["fix", "--verbose", "--format=json"]).exits(1);
     assert_eq!(remaining(&ran.json()), ["dep5 broke_check"]);
-    // The plan, the baseline, the plan without the culprit, and the culprit's second attempt.
-    assert_eq!(ran.stderr.matches("$ node index.js").count(), 4, "{}", ran.stderr);
+    // The plan, the baseline, the plan without the culprit, the plan untraced, and a second attempt.
+    assert_eq!(ran.stderr.matches("$ node index.js").count(), 5, "{}", ran.stderr);
 }

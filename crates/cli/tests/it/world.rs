@@ -62,9 +62,12 @@ pub(crate) fn tested(root: Package) -> Package {
     root.script("test", "node index.js")
 }
 
-/// A release that cannot be loaded.
+/// A release that fails only under the project's scripts, so that the load check passes it.
 pub(crate) fn broken(id: &str) -> Package {
-    package(id).file("index.js", "throw new TypeError('pad is not a function');")
+    package(id).file(
+        "index.js",
+        "if (process.env.npm_lifecycle_event) throw new TypeError('pad is not a function');",
+    )
 }
 
 impl World {

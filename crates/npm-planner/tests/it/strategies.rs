@@ -115,7 +115,7 @@ cases! {
 
     an_ancestor_is_overridden_where_the_copy_has_no_fix_in_line:
         ". : a@^1; *a@1.0.0 : b@1.0.0; *b@1.0.0 : c@^1; b@1.1.0 : c@^2; *c@1.0.0 !X; c@2.0.0"
-        => "X: b 1.0.0>1.1.0 override, c 1.0.0>2.0.0 override; override a@1.0.0>b ^1.1.0"
+        => "X: b 1.0.0>1.1.0 override, c 1.0.0>2.0.0 relock; override a@1.0.0>b ^1.1.0"
 
     a_bundled_copy_goes_with_the_package_that_bundles_it:
         ". : a@^1; *a@1.0.0 : bundled:b@^1.0.0; a@1.0.1 : bundled:b@^1.0.0; a@1.0.2 : bundled:b@^1.0.1

@@ -104,25 +104,34 @@ fn mark_package(
     number: usize,
     old: &[&Functions],
 ) -> io::Result<Vec<PathBuf>> {
-    // It must do nothing where there is no tracer, and parse as ES5.
-    let statement = |mark| {
-        let step = match mark {
-            Mark::Loading => 1,
-            Mark::Loaded => -1,
-            Mark::Changed => 0,
-        };
-        format!("try{{globalThis.process.lockmendMark({number},{step})}}catch(_){{}}")
-    };
     let mut marked = Vec::new();
     for path in package.paths()?.into_iter().filter(|it| may_be_loaded(it)) {
         let file = package.folder.join(&path);
         let bytes = fs_err::read(&file)?;
         let text = str::from_utf8(&bytes).ok().filter(|_| is_script(&path));
-        let text = text.and_then(|it| npm_source::instrument(&path, it, old, statement));
+        let text = text.and_then(|it| {
+            npm_source::instrument(&path, it, old, |mark| {
+                statement(number, mark, it.starts_with("#!"))
+            })
+        });
         rewrite(&file, text.as_ref().map_or(&bytes, String::as_bytes))?;
         marked.push(file);
     }
     Ok(marked)
+}
+
+/// The code of a mark. It must do nothing where there is no tracer, and parse as ES5.
+fn statement(number: usize, mark: Mark, is_command: bool) -> String {
+    const TRACER: &str = "globalThis.process.lockmendMark";
+    let call = |step| format!("try{{{TRACER}&&{TRACER}({number},{step})}}catch(_){{}}");
+    match mark {
+        // A command does all its work before its file ends, and none of that is loading.
+        Mark::Loading if is_command => call(1) + &call(-1),
+        Mark::Loaded if is_command => String::new(),
+        Mark::Loading => call(1),
+        Mark::Loaded => call(-1),
+        Mark::Changed => call(0),
+    }
 }
 
 /// Whether Node may run the file as it is. A command often has no extension.

@@ -8,7 +8,7 @@ use npm_tools::InstalledPackage;
 use repair::Note;
 use serde_json::Value;
 
-use super::needs::MANIFEST;
+use super::MANIFEST;
 use crate::Error;
 use crate::arrivals::Arrivals;
 use crate::toolbox::Toolbox;

@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 
 use model::PackageId;
 use npm_graph::NodeId;
-use npm_source::{Loader, Use};
+use npm_source::{Loader, Use, package_of};
 use npm_tools::{InstalledPackage, Isolation, PackageManager, Problem, Question, parsing};
 use remediation::Inspection;
 
+use super::MANIFEST;
 use super::entry_points::EntryPoints;
-use super::needs::{MANIFEST, of_package, of_project};
+use super::needs::{of_package, of_project};
 use crate::Error;
 use crate::arrivals::Arrivals;
 use crate::subgraph::Subgraph;
@@ -43,62 +44,96 @@ pub(super) async fn breaks(
     arrivals: &Arrivals<'_>,
     installed: &[InstalledPackage],
 ) -> Result<Vec<String>, Error> {
-    let (uses, incomplete) =
+    let (needs, incomplete) =
         gather(job, arrivals, installed).await.map_err(npm_tools::Error::from)?;
-    let questions: Vec<_> = uses.iter().map(|it| it.question.clone()).collect();
+    let questions: Vec<_> = needs.iter().map(|it| it.question.clone()).collect();
     let answers = match manager.load(job.copy(), &questions, Isolation::Shared).await? {
         Ok(answers) => answers,
         Err(log) => return Ok(vec![format!("The load check gave no answer: {log}")]),
     };
-    let suspicions: Vec<_> =
-        uses.into_iter().zip(answers).filter_map(|(it, no)| no.map(|_| it)).collect();
-    let predecessor = |release: &PackageId| match arrivals.releases.get(release) {
-        Some(replaced) => replaced.cloned(),
-        None => Some(release.clone()),
-    };
+    let unmet: Vec<_> =
+        needs.into_iter().zip(answers).filter_map(|(it, why)| Some((it, why?))).collect();
     let (incomplete, new): (Vec<_>, Vec<_>) =
-        incomplete.into_iter().partition(|(release, _)| predecessor(release).is_some());
+        incomplete.into_iter().partition(|(release, _)| arrivals.predecessor(release).is_some());
     let lacks =
         |(release, file): &(_, _)| format!("{release} lacks {file}, which its manifest declares");
-    if !new.is_empty() || suspicions.is_empty() && incomplete.is_empty() {
+    if !new.is_empty() || unmet.is_empty() && incomplete.is_empty() {
         return Ok(new.iter().map(lacks).collect());
     }
-    let Some(untouched) = job.untouched().await? else { return Ok(Vec::new()) };
-    let before = manager.packages(untouched)?;
-    let former = |release: &PackageId| {
-        predecessor(release).and_then(|old| before.iter().find(|it| it.release == old))
-    };
+    let Some(folder) = job.untouched().await? else { return Ok(Vec::new()) };
+    let untouched = Untouched { folder, installed: manager.packages(folder)?, arrivals };
     let was_whole = |(release, _): &&(_, _)| {
-        former(release).is_some_and(|old| entry_points(old).is_ok_and(|it| it.missing.is_empty()))
+        let old = untouched.predecessor(release);
+        old.is_some_and(|old| entry_points(old).is_ok_and(|it| it.missing.is_empty()))
     };
     let mut lines: Vec<_> = incomplete.iter().filter(was_whole).map(lacks).collect();
-
-    let asked_before = |Need { user, question }: &Need| {
-        let folder = match user {
-            User::Project { folder, .. } => untouched.join(folder),
-            User::Package(package) => former(&package.release)?.folder.clone(),
-        };
-        Some(Question { folder, taken: question.taken.clone() })
-    };
-    let (earlier, suspicions): (Vec<_>, Vec<_>) =
-        suspicions.into_iter().filter_map(|it| Some((asked_before(&it)?, it))).unzip();
-    let answers = manager.load(untouched, &earlier, Isolation::Shared).await?;
-    // With no answer, nothing shows that they failed before.
-    let answers = answers.unwrap_or_else(|_| vec![None; earlier.len()]);
-    let held =
-        suspicions.into_iter().zip(answers).filter_map(|(it, no)| no.is_none().then_some(it));
-    lines.extend(confirmed(job.copy(), manager, held.collect()).await?);
+    lines.extend(confirmed(job.copy(), manager, untouched.unexcused(manager, unmet).await?).await?);
     Ok(lines)
 }
 
-/// A line for each of the first `suspicions` that also fail in a process of their own.
+/// An install of the project without the change.
+struct Untouched<'a> {
+    folder: &'a Path,
+    installed: Vec<InstalledPackage>,
+    arrivals: &'a Arrivals<'a>,
+}
+
+impl Untouched<'_> {
+    fn predecessor(&self, release: &PackageId) -> Option<&InstalledPackage> {
+        let old = self.arrivals.predecessor(release)?;
+        self.installed.iter().find(|it| it.release == *old)
+    }
+
+    /// Those of the `unmet` needs that are met here, or that are new needs for a missing export.
+    async fn unexcused(
+        &self,
+        manager: &PackageManager,
+        unmet: Vec<(Need, Problem)>,
+    ) -> Result<Vec<Need>, Error> {
+        let asked_here = |Need { user, question }: &Need| {
+            let folder = match user {
+                User::Project { folder, .. } => self.folder.join(folder),
+                User::Package(package) => self.predecessor(&package.release)?.folder.clone(),
+            };
+            Some(Question { folder, taken: question.taken.clone() })
+        };
+        let (questions, unmet): (Vec<_>, Vec<_>) =
+            unmet.into_iter().filter_map(|it| Some((asked_here(&it.0)?, it))).unzip();
+        let answers = manager.load(self.folder, &questions, Isolation::Shared).await?;
+        // With no answer, nothing shows that they failed before.
+        let answers = answers.unwrap_or_else(|_| vec![None; questions.len()]);
+        let mut unexcused = Vec::new();
+        for ((need, now), before) in unmet.into_iter().zip(answers) {
+            let lacks_export = !matches!(now, Problem::Throws(_));
+            if before.is_none()
+                || lacks_export && self.is_new(&need).await.map_err(npm_tools::Error::from)?
+            {
+                unexcused.push(need);
+            }
+        }
+        Ok(unexcused)
+    }
+
+    /// Whether a new release takes an export that its predecessor did not.
+    async fn is_new(&self, Need { user, question }: &Need) -> io::Result<bool> {
+        let User::Package(package) = user else { return Ok(false) };
+        let old = self.predecessor(&package.release).filter(|it| it.release != package.release);
+        let Some(old) = old.cloned() else { return Ok(false) };
+        let Use { specifier, export, .. } = &question.taken;
+        let dependency = BTreeSet::from([package_of(specifier).to_owned()]);
+        let before = parsing(move || of_package(&old, &dependency)).await?;
+        Ok(before.iter().all(|it| it.export.last() != export.last()))
+    }
+}
+
+/// A line for each of the first `needs` that also fail in a process of their own.
 async fn confirmed(
     copy: &Path,
     manager: &PackageManager,
-    suspicions: Vec<Need>,
+    needs: Vec<Need>,
 ) -> Result<Vec<String>, Error> {
     let mut lines = Vec::new();
-    for some in suspicions.chunks(MOST_BREAKS) {
+    for some in needs.chunks(MOST_BREAKS) {
         let questions: Vec<_> = some.iter().map(|it| it.question.clone()).collect();
         let answers = manager.load(copy, &questions, Isolation::Alone).await?;
         let answers = answers.unwrap_or_else(|log| vec![Some(Problem::Throws(log)); some.len()]);
@@ -118,7 +153,7 @@ async fn gather(
     installed: &[InstalledPackage],
 ) -> io::Result<(Vec<Need>, BTreeSet<(PackageId, String)>)> {
     let mut changed: BTreeMap<_, BTreeSet<_>> =
-        arrivals.releases.keys().map(|&it| (it, BTreeSet::new())).collect();
+        arrivals.releases.keys().map(|&it| (it, arrivals.dependencies(it))).collect();
     // The project may load what it does not declare, and that may have moved or gone.
     let kept = arrivals.after.packages();
     let gone = arrivals.before.packages().into_iter().filter(|it| !kept.contains(it));
@@ -138,10 +173,10 @@ async fn gather(
         job.project().project.workspaces.keys().map(|it| PathBuf::from(&**it)).collect();
     let (files, copy) = (job.files().map_err(io::Error::other)?, fs_err::canonicalize(job.copy())?);
     parsing(move || {
-        let (mut uses, mut incomplete) = (Vec::new(), BTreeSet::new());
+        let (mut needs, mut incomplete) = (Vec::new(), BTreeSet::new());
         for ((folder, taken), file) in of_project(&files, &workspaces, &names) {
             let question = Question { folder: copy.join(&folder), taken };
-            uses.push(Need { user: User::Project { file, folder }, question });
+            needs.push(Need { user: User::Project { file, folder }, question });
         }
         for (package, dependencies, is_new) in packages {
             let EntryPoints { has_main, missing } = entry_points(&package)?;
@@ -150,10 +185,10 @@ async fn gather(
             let itself = has_main.then(|| Use::of(&package.specifier(), Loader::Either));
             for taken in itself.into_iter().chain(of_package(&package, &dependencies)?) {
                 let question = Question { folder: package.folder.clone(), taken };
-                uses.push(Need { user: User::Package(package.clone()), question });
+                needs.push(Need { user: User::Package(package.clone()), question });
             }
         }
-        Ok((uses, incomplete))
+        Ok((needs, incomplete))
     })
     .await
 }
@@ -175,7 +210,7 @@ impl Need {
         let export = export.join(".");
         match problem {
             Problem::Throws(error) => format!("{specifier} no longer loads{needed}: {error}"),
-            Problem::Missing => format!("{specifier} no longer exports `{export}`{needed}"),
+            Problem::Missing => format!("{specifier} does not export `{export}`{needed}"),
             Problem::NotCallable if export.is_empty() => {
                 format!("{specifier} is no longer a function{needed}")
             }

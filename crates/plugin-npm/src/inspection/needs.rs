@@ -4,14 +4,20 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use jsonc_parser::{ParseOptions, parse_to_serde_value};
 use npm_source::{Loader, Use, is_source, uses};
 use npm_tools::InstalledPackage;
 use serde_json::Value;
 use worktree::Snapshot;
 
-pub(super) const MANIFEST: &str = "package.json";
-/// Folders and suffixes of the files that a package publishes and never loads.
-const UNUSED: [&str; 10] = [
+use super::MANIFEST;
+
+const MOST_EXTENDS: usize = 8;
+/// Folders, names and suffixes of the files that a package publishes and never loads.
+const UNUSED: [&str; 13] = [
+    "docs",
+    "gulpfile",
+    "Gruntfile",
     "test",
     "tests",
     "__tests__",
@@ -43,9 +49,10 @@ pub(super) fn of_project(
         let folder = is_source(&file).then(|| above.find(is_package)).flatten();
         let Some(folder) = folder.filter(|it| workspaces.contains(*it)) else { continue };
         let style = styles.entry(folder).or_insert_with(|| {
-            let [manifest, tsconfig] =
-                [MANIFEST, "tsconfig.json"].map(|it| text(folder.join(it)).unwrap_or_default());
-            Style::of(&manifest, &tsconfig)
+            Style::of(
+                &text(folder.join(MANIFEST)).unwrap_or_default(),
+                module_setting(files, folder),
+            )
         });
         for taken in uses(&file, &String::from_utf8_lossy(bytes), style.loader(&file), packages) {
             found.entry((folder.to_owned(), taken)).or_insert_with(|| file.clone());
@@ -64,12 +71,33 @@ pub(super) fn of_package(
     }
     let is_run = |path: &str| {
         let is_script = Path::new(path).extension().is_none_or(|_| is_source(path));
-        is_script && !path.split(['/', '.']).any(|part| UNUSED.contains(&part))
+        let is_setting =
+            [".config.js", ".config.mjs", ".conf.js"].iter().any(|it| path.ends_with(it));
+        is_script && !is_setting && !path.split(['/', '.']).any(|part| UNUSED.contains(&part))
     };
     let mut texts = package.texts(|path| path == MANIFEST || is_run(path))?;
-    let style = Style::of(&texts.remove(MANIFEST).unwrap_or_default(), "");
+    let style = Style::of(&texts.remove(MANIFEST).unwrap_or_default(), None);
     let each = texts.iter().map(|(path, text)| uses(path, text, style.loader(path), dependencies));
     Ok(each.flatten().collect())
+}
+
+/// `module` in the `tsconfig.json` of `folder`, or in a file of the project that it extends.
+fn module_setting(files: &Snapshot, folder: &Path) -> Option<String> {
+    let mut path = folder.join("tsconfig.json");
+    for _ in 0..MOST_EXTENDS {
+        let bytes = files.read(&path).or_else(|| files.read(path.with_added_extension("json")))?;
+        let text = String::from_utf8_lossy(bytes);
+        let text = text.trim_start_matches('\u{feff}');
+        let settings: Value = parse_to_serde_value(text, &ParseOptions::default()).ok()?;
+        if let Some(module) = settings["compilerOptions"]["module"].as_str() {
+            return Some(module.to_lowercase());
+        }
+        path.pop();
+        for part in settings["extends"].as_str()?.split('/').filter(|it| *it != ".") {
+            if part == ".." { _ = path.pop() } else { path.push(part) }
+        }
+    }
+    None
 }
 
 /// How a package's `import` statements are run.
@@ -82,13 +110,12 @@ enum Style {
 }
 
 impl Style {
-    fn of(manifest: &str, tsconfig: &str) -> Self {
+    /// `module` is what the package's TypeScript is compiled to.
+    fn of(manifest: &str, module: Option<String>) -> Self {
         let manifest = serde_json::from_str::<Value>(manifest.trim_start_matches('\u{feff}'));
-        let settings = tsconfig.to_lowercase().split_whitespace().collect::<String>();
-        let has = |kind: &&str| settings.contains(&format!("\"module\":\"{kind}\""));
         if manifest.is_ok_and(|it| it["type"] == "module") {
             Self::Modules
-        } else if ["commonjs", "node16", "nodenext"].iter().any(has) {
+        } else if module.is_some_and(|it| it == "commonjs" || it.starts_with("node")) {
             Self::CompiledToCommonJs
         } else {
             Self::Bundled

@@ -5,7 +5,7 @@ use std::fmt::Write as _;
 use anstyle::{AnsiColor, Style};
 use model::{Finding, Severity};
 use textwrap::core::display_width;
-use textwrap::{Options, WordSplitter};
+use textwrap::{Options, WordSeparator, WordSplitter, WrapAlgorithm};
 use vocab::plain_line;
 
 const WIDTH: usize = 80;
@@ -42,7 +42,10 @@ impl Page {
 
     /// Prose, wrapped. Long words such as paths stay whole, so that they can be copied.
     pub(super) fn say(&mut self, indent: usize, style: Style, text: &str) -> &mut Self {
+        // The defaults change with the features that other crates turn on.
         let options = Options::new(WIDTH - indent)
+            .word_separator(WordSeparator::AsciiSpace)
+            .wrap_algorithm(WrapAlgorithm::FirstFit)
             .break_words(false)
             .word_splitter(WordSplitter::NoHyphenation);
         for line in textwrap::wrap(&plain_line(text), options) {
