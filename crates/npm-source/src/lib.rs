@@ -7,5 +7,5 @@ mod syntax;
 mod uses;
 
 pub use functions::{Functions, Mark, instrument};
-pub use syntax::is_source;
+pub use syntax::{is_script, is_source};
 pub use uses::{Loader, Use, package_of, uses};

@@ -16,6 +16,11 @@ pub fn is_source(path: &str) -> bool {
     language(path).is_some()
 }
 
+/// Whether Node may run the file at `path` as it is. A command often has no extension.
+pub fn is_script(path: &str) -> bool {
+    Path::new(path).extension().is_none_or(|it| ["js", "cjs", "mjs"].iter().any(|own| it == *own))
+}
+
 fn is_component(path: &str) -> bool {
     Path::new(path).extension().is_some_and(|it| COMPONENTS.iter().any(|known| it == *known))
 }

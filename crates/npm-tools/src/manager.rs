@@ -49,7 +49,6 @@ pub use self::package::InstalledPackage;
 pub(crate) use self::package::LARGEST_SOURCE;
 pub use self::scripts::Task;
 pub use self::tracing::Trace;
-pub(crate) use self::tracing::is_script;
 use crate::config::Sources;
 use crate::provision::{self, Family, Program};
 use crate::python::Python;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use model::PackageId;
-use npm_graph::{Edge, Graph, NodeId};
+use npm_graph::{Edge, EdgeKind, Graph, NodeId};
 
 pub(crate) struct Arrivals<'g> {
     pub(crate) before: &'g Graph,
@@ -34,14 +34,14 @@ impl<'g> Arrivals<'g> {
         self.releases.get(release).copied().unwrap_or(Some(release))
     }
 
-    /// The names of the installed dependencies of a new `release`, and of its predecessor, which
-    /// it may still load.
+    /// The names of the regular dependencies of a new `release`, and of its predecessor, which it
+    /// may still load. Packages adapt to their peers, and do without their optional ones.
     pub(crate) fn dependencies(&self, release: &PackageId) -> BTreeSet<String> {
         let node =
             |graph: &'g Graph, it: &PackageId| graph.nodes.get(&NodeId::Registry(it.clone()));
         let old = self.predecessor(release).and_then(|it| node(self.before, it));
         let edges = node(self.after, release).into_iter().chain(old).flat_map(|it| &it.edges);
-        edges.filter(|it| it.target.is_some()).map(|it| it.name.to_string()).collect()
+        edges.filter(|it| it.kind == EdgeKind::Prod).map(|it| it.name.to_string()).collect()
     }
 
     /// Each edge that leads to a new release, or that its owner had with another target.

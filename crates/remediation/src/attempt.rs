@@ -159,7 +159,8 @@ impl<P: Plugin> Attempt<'_, P> {
         let failed = self.past.ruled_out().failed;
         let repeats = self.work.fixes.iter().filter(|it| failed.contains(it));
         let repeated: Vec<_> = repeats.flat_map(Fix::moves).map(|it| &it.package).collect();
-        let is_traced = |it: &&Move| !probe.subject.is_again() && !repeated.contains(&&it.package);
+        let may_trace = probe.last > Gate::Install && !probe.subject.is_again();
+        let is_traced = |it: &&Move| may_trace && !repeated.contains(&&it.package);
         let traced = moves.iter().filter(is_traced).cloned().collect();
         let tried = Checker { context, trial, moves, traced }.run(changes, probe).await?;
         if matches!(trial, Trial::Probe { .. }) && tried.is_whole(probe) {

@@ -55,7 +55,7 @@ fn a_new_release_must_find_what_it_takes_from_its_own_dependencies() {
     let taking =
         |version, name| leaf(version, &format!("exports.later = () => require('kid').{name}"));
     for (new, words) in [
-        (taking("1.0.1", "pad").dep("kid@1"), "kid does not export `pad`, and leaf@1.0.1 needs"),
+        (taking("1.0.1", "pad()").dep("kid@1"), "kid does not export `pad`, and leaf@1.0.1 needs"),
         (taking("1.0.1", "name"), "kid no longer loads, and leaf@1.0.1 needs"),
     ] {
         let mut story = untested("", taking("1.0.0", "name").dep("kid@1"), vec![new]);
@@ -113,6 +113,17 @@ fn what_never_loaded_in_node_raises_no_alarm_and_changes_nothing() {
         story.root = story.root.script("test", "test ! -e mess");
         assert_eq!(World::new(Tool::Bun, story).json(&["fix"], 0)["attempts"], 1);
     }
+}
+
+#[test]
+fn a_new_release_may_adapt_to_its_peer_and_ship_its_typescript() {
+    let new = leaf("1.0.1", "exports.later = () => require('host').newer()")
+        .file("src/a.ts", "import * as kid from 'kid'; kid()");
+    let [old, new] = [leaf("1.0.0", ""), new].map(|it| it.peer("host@1").dep("kid@1"));
+    let mut story = untested("", old, vec![new]);
+    story.root = story.root.dep("host@1");
+    story.locked.extend([package("host@1.0.0"), package("kid@1.0.0")]);
+    assert_eq!(World::new(Tool::Bun, story).json(&["fix"], 0)["attempts"], 1);
 }
 
 fn days_ago(days: i64) -> String {

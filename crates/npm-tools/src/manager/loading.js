@@ -55,9 +55,10 @@ async function answerFrom(first) {
   // What a package does after it has loaded is no part of the answer.
   process.on('uncaughtException', () => {}).on('unhandledRejection', () => {});
   process.argv.length = 1;
-  const [virtual, failed] = [virtualFolders(), new Map()];
+  const [virtual, known, failed] = [virtualFolders(), new Map(), new Map()];
   for (const question of questions.slice(first, isAlone ? first + 1 : undefined)) {
-    const loaders = loadersIn(virtual.get(question.folder) || question.folder);
+    const loaders = known.get(question.folder) || loadersIn(virtual.get(question.folder) || question.folder);
+    known.set(question.folder, loaders);
     // A module that throws would run again for each of its exports.
     const once = (way) => async (specifier) => {
       const key = [way, question.folder, specifier].join('\n');

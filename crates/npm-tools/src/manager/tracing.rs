@@ -12,7 +12,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use model::{Evidence, PackageId};
-use npm_source::{Functions, Mark};
+use npm_source::{Functions, Mark, is_script};
 
 use super::InstalledPackage;
 use super::session::Session;
@@ -132,11 +132,6 @@ fn statement(number: usize, mark: Mark, is_command: bool) -> String {
         Mark::Loaded => call(-1),
         Mark::Changed => call(0),
     }
-}
-
-/// Whether Node may run the file as it is. A command often has no extension.
-pub(crate) fn is_script(path: &str) -> bool {
-    Path::new(path).extension().is_none_or(|it| ["js", "cjs", "mjs"].iter().any(|own| it == *own))
 }
 
 /// Resolvers and type checkers read manifests and declarations, which runs nothing.

@@ -5,11 +5,11 @@ use std::io::{self, Read as _};
 
 use flate2::read::GzDecoder;
 use model::PackageId;
-use npm_source::Functions;
+use npm_source::{Functions, is_script};
 use tokio::task::spawn_blocking;
 
 use super::{MAX_BYTES, Registry, request};
-use crate::manager::{LARGEST_SOURCE, is_script};
+use crate::manager::LARGEST_SOURCE;
 use crate::{Error, files, parsing};
 
 const LONGEST_TEXT: u64 = 256 << 10;

@@ -114,13 +114,17 @@ impl Untouched<'_> {
         Ok(unexcused)
     }
 
-    /// Whether a new release takes an export that its predecessor did not.
+    /// Whether a new release calls an export of a regular dependency that its predecessor did not use.
     async fn is_new(&self, Need { user, question }: &Need) -> io::Result<bool> {
         let User::Package(package) = user else { return Ok(false) };
         let old = self.predecessor(&package.release).filter(|it| it.release != package.release);
         let Some(old) = old.cloned() else { return Ok(false) };
-        let Use { specifier, export, .. } = &question.taken;
-        let dependency = BTreeSet::from([package_of(specifier).to_owned()]);
+        let Use { specifier, export, is_called, .. } = &question.taken;
+        let mut dependency = self.arrivals.dependencies(&package.release);
+        dependency.retain(|name| name == package_of(specifier));
+        if dependency.is_empty() || !is_called {
+            return Ok(false);
+        }
         let before = parsing(move || of_package(&old, &dependency)).await?;
         Ok(before.iter().all(|it| it.export.last() != export.last()))
     }
@@ -158,9 +162,13 @@ async fn gather(
     let kept = arrivals.after.packages();
     let gone = arrivals.before.packages().into_iter().filter(|it| !kept.contains(it));
     let mut names: BTreeSet<_> = gone.map(|it| it.name.to_string()).collect();
+    let present: BTreeSet<_> = installed.iter().map(|it| &it.release).collect();
     for (owner, edge) in arrivals.changed_edges() {
         names.insert(edge.name.to_string());
-        if let NodeId::Registry(owner) = owner {
+        // An optional dependency for another platform is locked, and not installed.
+        let is_absent =
+            edge.target.as_ref().and_then(NodeId::package).is_some_and(|it| !present.contains(it));
+        if let (NodeId::Registry(owner), false) = (owner, is_absent) {
             changed.entry(owner).or_default().insert(edge.name.to_string());
         }
     }

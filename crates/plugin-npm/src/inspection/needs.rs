@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use jsonc_parser::{ParseOptions, parse_to_serde_value};
-use npm_source::{Loader, Use, is_source, uses};
+use npm_source::{Loader, Use, is_script, is_source, uses};
 use npm_tools::InstalledPackage;
 use serde_json::Value;
 use worktree::Snapshot;
@@ -61,7 +61,7 @@ pub(super) fn of_project(
     found
 }
 
-/// What `package` takes from its `dependencies`.
+/// What `package` takes from its `dependencies`. Any TypeScript in it is only the source of that.
 pub(super) fn of_package(
     package: &InstalledPackage,
     dependencies: &BTreeSet<String>,
@@ -70,10 +70,9 @@ pub(super) fn of_package(
         return Ok(BTreeSet::new());
     }
     let is_run = |path: &str| {
-        let is_script = Path::new(path).extension().is_none_or(|_| is_source(path));
         let is_setting =
             [".config.js", ".config.mjs", ".conf.js"].iter().any(|it| path.ends_with(it));
-        is_script && !is_setting && !path.split(['/', '.']).any(|part| UNUSED.contains(&part))
+        is_script(path) && !is_setting && !path.split(['/', '.']).any(|part| UNUSED.contains(&part))
     };
     let mut texts = package.texts(|path| path == MANIFEST || is_run(path))?;
     let style = Style::of(&texts.remove(MANIFEST).unwrap_or_default(), None);
