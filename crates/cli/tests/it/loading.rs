@@ -32,8 +32,14 @@ fn what_a_dependent_takes_must_still_be_there() {
     let whole = "module.exports = Object.assign(() => {}, { pad() {} })";
     let old = || leaf("1.0.0", whole).file("v4.js", "");
     let (new, module) = (|source| leaf("1.0.1", source), "export default 1");
+    let dual = json!({ "import": "./a.mjs", "default": "./index.js" });
     for (mid, new, words) in [
         (String::new(), new("throw new Error('no')"), "leaf no longer loads: Error: no"),
+        (
+            String::new(),
+            new("function (").file("a.mjs", "").field("exports", dual),
+            "leaf no longer loads",
+        ),
         (String::new(), new("process.exit(0)"), "leaf no longer loads: it ends the process"),
         (lazy("require('leaf/v4')"), new(whole), "leaf/v4 no longer loads, and mid@1.0.0 needs"),
         (lazy("require('leaf').pad()"), new("exports.trim = 1"), "leaf does not export `pad`"),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use npm_source::Loader;
 use serde_json::Value;
 
 /// What Node tries after `main`.
@@ -10,10 +11,9 @@ const CONDITIONS: [&str; 5] = [".", "node", "import", "require", "default"];
 /// What `npm init` writes, whatever the package holds.
 const USUAL_MAIN: &str = "index.js";
 
-#[derive(Debug, Default, PartialEq, Eq)]
 pub(super) struct EntryPoints {
-    /// Whether it is meant to be loaded by its name alone.
-    pub(super) has_main: bool,
+    /// The ways in which it is meant to be loaded by its name alone.
+    pub(super) loaders: Vec<Loader>,
     /// The declared files that it lacks.
     pub(super) missing: BTreeSet<String>,
 }
@@ -40,7 +40,14 @@ impl EntryPoints {
             manifest["bin"].as_object().into_iter().flatten().filter_map(|it| it.1.as_str()),
         );
         let missing = declared.into_iter().filter(|it| !has(it)).map(|it| plain(it).to_owned());
-        Self { has_main, missing: missing.collect() }
+        let entry = |condition| target(&manifest["exports"], condition);
+        let loaders = match (entry("require"), entry("import")) {
+            (Some(required), Some(imported)) if required != imported => {
+                vec![Loader::Require, Loader::Import]
+            }
+            _ => Vec::from_iter(has_main.then_some(Loader::Either)),
+        };
+        Self { loaders, missing: missing.collect() }
     }
 }
 
@@ -51,6 +58,17 @@ fn targets<'a>(exports: &'a Value, found: &mut Vec<&'a str>) {
         Value::Array(choices) => choices.iter().take(1).for_each(|it| targets(it, found)),
         Value::Object(_) => CONDITIONS.iter().for_each(|it| targets(&exports[it], found)),
         _ => {}
+    }
+}
+
+/// The one of those that Node takes under `condition`.
+fn target<'a>(exports: &'a Value, condition: &str) -> Option<&'a str> {
+    match exports {
+        Value::Array(choices) => target(choices.first()?, condition),
+        Value::Object(_) => [".", "node", condition, "default"]
+            .iter()
+            .find_map(|it| target(&exports[it], condition)),
+        _ => exports.as_str(),
     }
 }
 
@@ -78,21 +96,22 @@ mod tests {
     fn only_a_file_that_was_meant_to_be_there_is_missing() {
         #[rustfmt::skip]
         let table = [
-            (r#"{"main": "./lib/a"}"#, "lib/a.js", true, ""),
-            (r#"{"main": "lib/"}"#, "lib/index.js", true, ""),
-            (r#"{"main": "gone.js"}"#, "index.js", true, ""),
-            (r#"{"main": "dist/a.js"}"#, "README.md src/a.ts", true, "dist/a.js"),
-            (r#"{"main": "index.js"}"#, "LICENSE", true, "index.js"),
-            (r#"{"main": "index.js", "bin": "cli.js"}"#, "cli.js", false, ""),
-            (r#"{"main": "types"}"#, "types.d.ts", false, ""),
-            (r#"{"main": false, "bin": {"a": "./a.js"}}"#, "", false, "a.js"),
-            (r#"{"exports": {".": [{"import": "./a.mjs", "types": "./t", "require": "./a.js"}, "./b"]}}"#, "a.js", true, "a.mjs"),
-            (r#"{"exports": {"./sub": "./gone.js"}, "main": "gone.js"}"#, "", false, ""),
+            (r#"{"main": "./lib/a"}"#, "lib/a.js", 1, ""),
+            (r#"{"main": "lib/"}"#, "lib/index.js", 1, ""),
+            (r#"{"main": "gone.js"}"#, "index.js", 1, ""),
+            (r#"{"main": "dist/a.js"}"#, "README.md src/a.ts", 1, "dist/a.js"),
+            (r#"{"main": "index.js"}"#, "LICENSE", 1, "index.js"),
+            (r#"{"main": "index.js", "bin": "cli.js"}"#, "cli.js", 0, ""),
+            (r#"{"main": "types"}"#, "types.d.ts", 0, ""),
+            (r#"{"main": false, "bin": {"a": "./a.js"}}"#, "", 0, "a.js"),
+            (r#"{"exports": {".": [{"import": "./a.mjs", "types": "./t", "require": "./a.js"}, "./b"]}}"#, "a.js", 2, "a.mjs"),
+            (r#"{"exports": {"./sub": "./gone.js"}, "main": "gone.js"}"#, "", 0, ""),
         ];
-        for (manifest, paths, has_main, missing) in table {
+        for (manifest, paths, ways, missing) in table {
             let words = |text: &str| text.split_whitespace().map(String::from).collect::<Vec<_>>();
-            let expected = EntryPoints { has_main, missing: words(missing).into_iter().collect() };
-            assert_eq!(EntryPoints::of(manifest, &words(paths)), expected, "{manifest}");
+            let found = EntryPoints::of(manifest, &words(paths));
+            let found = (found.loaders.len(), Vec::from_iter(found.missing));
+            assert_eq!(found, (ways, words(missing)), "{manifest}");
         }
     }
 }

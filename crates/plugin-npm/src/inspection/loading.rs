@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use model::PackageId;
 use npm_graph::NodeId;
-use npm_source::{Loader, Use, package_of};
+use npm_source::{Use, package_of};
 use npm_tools::{InstalledPackage, Isolation, PackageManager, Problem, Question, parsing};
 use remediation::Inspection;
 
@@ -187,11 +187,11 @@ async fn gather(
             needs.push(Need { user: User::Project { file, folder }, question });
         }
         for (package, dependencies, is_new) in packages {
-            let EntryPoints { has_main, missing } = entry_points(&package)?;
+            let EntryPoints { loaders, missing } = entry_points(&package)?;
             let missing = missing.into_iter().filter(|_| is_new);
             incomplete.extend(missing.map(|file| (package.release.clone(), file)));
-            let itself = has_main.then(|| Use::of(&package.specifier(), Loader::Either));
-            for taken in itself.into_iter().chain(of_package(&package, &dependencies)?) {
+            let itself = loaders.into_iter().map(|it| Use::of(&package.specifier(), it));
+            for taken in itself.chain(of_package(&package, &dependencies)?) {
                 let question = Question { folder: package.folder.clone(), taken };
                 needs.push(Need { user: User::Package(package.clone()), question });
             }

@@ -77,6 +77,7 @@ impl Trees<'_> {
             };
             let nested = format!("/node_modules/{package}/");
             if fixed.iter().any(|it| it["package"] == package)
+                && moves.iter().filter(|it| it["package"] == package).count() == 1
                 && !old.keys().chain(users.keys()).any(|it| it.to_string_lossy().contains(&nested))
             {
                 all.extend(self.faults_of(package, to, &old, &users)?);
