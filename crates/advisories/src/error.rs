@@ -56,6 +56,16 @@ pub enum Error {
     /// `osv-scanner.toml` cannot be read.
     #[error("`osv-scanner.toml` is not valid: {0}")]
     Ignores(String),
+    /// A feed is missing, or is not in its makers' format.
+    #[error("cannot read `{file}` as {}: {problem}", feed.name())]
+    BadFeed {
+        /// The feed.
+        feed: crate::Feed,
+        /// Its file.
+        file: String,
+        /// What is wrong with it.
+        problem: String,
+    },
 }
 
 impl Error {
@@ -98,6 +108,7 @@ impl Hint for Error {
             Self::NotSynced | Self::Damaged => {
                 "Run `lockmend advisories sync` while online, or pass `--advisories PATH`."
             }
+            Self::BadFeed { feed, .. } => &format!("Download it again from {}.", feed.home()),
             Self::Ignores(_) => "Correct that entry: osv-scanner's manual lists the keys.",
         };
         Some(hint.to_owned())

@@ -8,6 +8,7 @@
 mod api;
 mod cache;
 mod error;
+mod feeds;
 mod files;
 mod ignore;
 mod index;
@@ -18,6 +19,7 @@ mod source;
 mod sync;
 
 pub use error::Error;
+pub use feeds::{Feed, Threats};
 pub use ignore::{Ignore, Ignores};
 pub use lookup::{Advisories, Lookup, Settings};
 pub use source::{OSV_API_URL, OSV_EXPORT_URL, Provenance, Source, SourceKind, export_url};

@@ -13,7 +13,7 @@ use jiff::Timestamp;
 use vocab::Digest;
 
 use crate::cache::Cache;
-use crate::index::{Builder, Index};
+use crate::index::{Builder, Index, READING};
 use crate::{Error, files};
 
 /// A smaller source is read faster than its index is written.
@@ -96,7 +96,7 @@ impl Local {
 /// Another release may read the same bytes differently, so both digests start with this one's.
 fn hasher() -> blake3::Hasher {
     let mut hasher = blake3::Hasher::new();
-    hasher.update(concat!(env!("CARGO_PKG_VERSION"), "\n").as_bytes());
+    hasher.update(concat!(env!("CARGO_PKG_VERSION"), "\n").as_bytes()).update(READING);
     hasher
 }
 

@@ -1,11 +1,11 @@
 //! The one way to ask any source.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use model::{AdvisoryId, AdvisorySet, Ecosystem, PackageName};
+use model::{AdvisoryId, AdvisorySet, Cvss, Ecosystem, PackageName};
 use serde::{Deserialize, Serialize};
 use vocab::Digest;
 
@@ -13,6 +13,7 @@ use crate::api::Api;
 use crate::cache::Cache;
 use crate::index::Index;
 use crate::local::Local;
+use crate::osv::Rated;
 use crate::{Error, Provenance, Source, SourceKind};
 
 /// What [`Advisories`] needs besides its source.
@@ -47,6 +48,26 @@ pub struct Lookup {
     pub unchecked: BTreeSet<PackageName>,
     /// What the answer rests on.
     pub provenance: Provenance,
+    /// The highest CVSS rating of each record that has one.
+    #[serde(default)]
+    pub cvss: BTreeMap<AdvisoryId, Cvss>,
+}
+
+impl Lookup {
+    pub(crate) fn new(provenance: Provenance) -> Self {
+        let (set, unchecked, cvss) = Default::default();
+        Self { set, unchecked, provenance, cvss }
+    }
+
+    /// Records that `records` are all that `name` has.
+    pub(crate) fn insert(&mut self, name: PackageName, records: Vec<Rated>) {
+        let advisories = records.into_iter().map(|Rated { advisory, cvss }| {
+            self.cvss.extend(cvss.map(|it| (advisory.id.clone(), it)));
+            advisory
+        });
+        let advisories = advisories.collect();
+        self.set.insert(name, advisories);
+    }
 }
 
 /// The advisories of one [`Source`]. Nothing is read before the first question.
@@ -113,19 +134,21 @@ impl Advisories {
         };
         let (private, public): (BTreeSet<_>, _) =
             names.into_iter().partition(|name| api.settings.is_private(name));
-        let (mut set, provenance) = api.lookup(public, cache).await?;
-        let mut unchecked = BTreeSet::new();
+        let mut lookup = api.lookup(public, cache).await?;
         if !private.is_empty() {
             match Indexed::Synced(cache.clone()).lookup(private.clone()).await {
-                Ok(synced) => set.absorb(synced.set),
-                Err(Error::NotSynced) => unchecked = private,
+                Ok(synced) => {
+                    lookup.set.absorb(synced.set);
+                    lookup.cvss.extend(synced.cvss);
+                }
+                Err(Error::NotSynced) => lookup.unchecked = private,
                 Err(error) => return Err(error),
             }
         }
-        for name in &unchecked {
-            set.insert(name.clone(), Vec::new());
+        for name in &lookup.unchecked {
+            lookup.set.insert(name.clone(), Vec::new());
         }
-        Ok(Lookup { set, unchecked, provenance })
+        Ok(lookup)
     }
 
     /// The packages that the advisory with this id or alias, in any letter case, is about.
@@ -171,7 +194,11 @@ impl Indexed {
         let answer = move |index: &Index| {
             let header = &index.header;
             let provenance = Provenance { kind, records: header.records, as_of: header.as_of };
-            Ok(Lookup { set: index.advisories(&names)?, unchecked: BTreeSet::new(), provenance })
+            let mut lookup = Lookup::new(provenance);
+            for name in &names {
+                lookup.insert(name.clone(), index.advisories(name)?);
+            }
+            Ok(lookup)
         };
         let this = self.clone();
         blocking(move || this.ask(answer)).await

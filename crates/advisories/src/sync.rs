@@ -12,7 +12,7 @@ use vocab::Digest;
 
 use crate::api::CONCURRENCY;
 use crate::cache::{Cache, Scratch};
-use crate::index::{Builder, Index};
+use crate::index::{Builder, Index, READING};
 use crate::lookup::blocking;
 use crate::osv::{self, Record};
 use crate::source::below;
@@ -54,7 +54,7 @@ pub async fn sync_for(
     let _lock = blocking(move || locking.lock("sync")).await.map_err(Error::Cache)?;
     let download = Scratch(cache.path("download.zip"));
     let export = Export { ecosystem, base: export, client };
-    let origin = Digest::of(below(export.base, &[EXPORT]).as_str().as_bytes());
+    let origin = Digest::of(&[READING, below(export.base, &[EXPORT]).as_str().as_bytes()].concat());
     let began = Timestamp::now();
 
     let (builder, updated) = match export.update(&cache, origin).await {

@@ -8,15 +8,31 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use advisories::Feed;
 use clap::builder::{PossibleValuesParser, TypedValueParser as _};
 use clap::{Arg, Args, CommandFactory as _, Parser, Subcommand, ValueEnum};
-use remediation::{ManagerName, Registered};
+use remediation::{ManagerName, Ranking, Registered};
 use url::Url;
 
 pub(crate) use self::groups::{AccessArgs, DeliveryArgs, PolicyArgs, ProjectArgs, SearchArgs};
 pub use self::groups::{FilterArgs, LimitArgs, SteeringArgs};
 pub use self::model::ModelArgs;
 use crate::pull_request::PullRequestArgs;
+
+/// The flags that `fix -h` shows. `fix --help` shows all.
+const COMMON_FIX_FLAGS: [&str; 11] = [
+    "dir",
+    "only",
+    "min_severity",
+    "omit",
+    "dry_run",
+    "branch",
+    "patch",
+    "pr",
+    "split",
+    "allow",
+    "hold",
+];
 
 /// Removes known vulnerabilities from a JavaScript project, with the smallest change that passes
 /// the project's own checks.
@@ -58,7 +74,13 @@ impl Cli {
             };
             command.mut_args(with_names).mut_subcommands(|it| complete(it, plugins))
         }
-        complete(Self::command(), plugins)
+        let shorten = |arg: Arg| {
+            let is_common = COMMON_FIX_FLAGS.contains(&arg.get_id().as_str());
+            arg.hide_short_help(!is_common)
+        };
+        let shorten =
+            |it: clap::Command| if it.get_name() == "fix" { it.mut_args(shorten) } else { it };
+        complete(Self::command(), plugins).mut_subcommands(shorten)
     }
 }
 
@@ -68,7 +90,7 @@ pub(crate) struct Global {
     /// An OSV file, folder or zip to use in place of the OSV API
     #[arg(long, global = true, value_name = "PATH", env = "LOCKMEND_ADVISORIES")]
     pub(crate) advisories: Option<PathBuf>,
-    /// The form of the result; sarif is for `scan`, openvex and markdown for `show`
+    /// The form of the result; sarif, cyclonedx and gitlab are for `scan`, openvex and markdown for `show`
     #[arg(long, global = true, default_value = "text")]
     pub(crate) format: Format,
     /// Use caches and the synced advisories, and never the network
@@ -77,13 +99,25 @@ pub(crate) struct Global {
     /// The address of the OSV API
     #[arg(long, global = true, value_name = "URL", env = "LOCKMEND_OSV_URL")]
     #[arg(default_value = advisories::OSV_API_URL, value_parser = values::address)]
-    #[arg(hide_env_values = true)]
+    #[arg(hide_env_values = true, hide_short_help = true)]
     pub(crate) osv_url: Url,
     /// Where runs are recorded [default: ~/.local/state/lockmend]
-    #[arg(long, global = true, value_name = "DIR", env = "LOCKMEND_STATE_DIR")]
+    #[arg(
+        long,
+        global = true,
+        value_name = "DIR",
+        env = "LOCKMEND_STATE_DIR",
+        hide_short_help = true
+    )]
     pub(crate) state_dir: Option<PathBuf>,
     /// Where downloads are kept [default: ~/.cache/lockmend]
-    #[arg(long, global = true, value_name = "DIR", env = "LOCKMEND_CACHE_DIR")]
+    #[arg(
+        long,
+        global = true,
+        value_name = "DIR",
+        env = "LOCKMEND_CACHE_DIR",
+        hide_short_help = true
+    )]
     pub(crate) cache_dir: Option<PathBuf>,
     /// Show no progress
     #[arg(long, short, global = true, conflicts_with = "verbose")]
@@ -100,6 +134,8 @@ pub(crate) enum Format {
     Sarif,
     Openvex,
     Markdown,
+    Cyclonedx,
+    Gitlab,
 }
 
 #[derive(Debug, Subcommand)]
@@ -108,6 +144,7 @@ pub(crate) enum Command {
     #[command(after_help = "\
 Examples:
   lockmend scan --min-severity high --omit dev
+  lockmend scan --since origin/main --fixable
   lockmend scan --format sarif > lockmend.sarif")]
     Scan(ScanArgs),
     /// Fix them in a copy, run the project's checks, and deliver what passes
@@ -158,6 +195,10 @@ Examples:
     },
     /// End a paused run, and keep what it has delivered
     Reject(AnswerArgs),
+    /// Restore the files that a run wrote to the working tree
+    Undo(RunArg),
+    /// Write a lockmend.toml, and a workflow for GitHub or GitLab
+    Init(InitArgs),
     /// Manage the local copy of the advisories
     #[command(subcommand)]
     Advisories(AdvisoriesCommand),
@@ -184,6 +225,55 @@ pub(crate) struct ScanArgs {
     pub(crate) search: SearchArgs,
     #[command(flatten)]
     pub(crate) filter: FilterArgs,
+    /// List every finding, however many screens that takes
+    #[arg(long)]
+    pub(crate) all: bool,
+    /// Only findings that the project lacked at its merge base with this git revision
+    #[arg(long, value_name = "REF", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    since: Option<String>,
+    /// Only findings that have a fixed release, and malware
+    #[arg(long)]
+    fixable: bool,
+    /// A file of EPSS's scores, in place of any synced one
+    #[arg(long, value_name = "FILE", env = "LOCKMEND_EPSS")]
+    epss: Option<PathBuf>,
+    /// A file of CISA's known exploited vulnerabilities, in place of any synced one
+    #[arg(long, value_name = "FILE", env = "LOCKMEND_KEV")]
+    kev: Option<PathBuf>,
+}
+
+impl ScanArgs {
+    pub(crate) fn ranking(&self) -> Ranking {
+        let mut ranking = Ranking::default();
+        (ranking.since, ranking.only_fixable) = (self.since.clone(), self.fixable);
+        let feeds = [(Feed::Epss, &self.epss), (Feed::Kev, &self.kev)];
+        ranking.feeds.extend(feeds.into_iter().filter_map(|(feed, it)| Some((feed, it.clone()?))));
+        ranking
+    }
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct InitArgs {
+    #[command(flatten)]
+    pub(crate) project: ProjectArgs,
+    /// Whose workflow to write [default: by the remote]
+    #[arg(long, value_name = "NAME")]
+    pub(crate) ci: Option<Ci>,
+    /// Where runners download lockmend's archive
+    #[arg(long, value_name = "URL", value_parser = values::address, requires = "archive_sha256")]
+    pub(crate) archive_url: Option<Url>,
+    /// That archive's SHA-256
+    #[arg(long, value_name = "HEX", value_parser = values::sha256, requires = "archive_url")]
+    pub(crate) archive_sha256: Option<String>,
+    /// Replace a workflow that exists
+    #[arg(long)]
+    pub(crate) force: bool,
+}
+
+#[derive(Debug, Clone, Copy, ValueEnum)]
+pub(crate) enum Ci {
+    Github,
+    Gitlab,
 }
 
 #[derive(Debug, Args)]
@@ -197,6 +287,12 @@ pub(crate) struct FixArgs {
     /// Plan, then pause; `approve` carries the plan out
     #[arg(long)]
     pub(crate) dry_run: bool,
+    /// Also put each breaking upgrade on a branch of its own, checked alone
+    #[arg(long, requires = "branch", conflicts_with = "dry_run")]
+    pub(crate) split: bool,
+    /// Exit with 0 although findings are left, unless no fix could be checked
+    #[arg(long)]
+    pub(crate) pass_with_findings: bool,
     #[command(flatten)]
     pub(crate) start: StartArgs,
 }
@@ -278,14 +374,25 @@ pub struct AnswerArgs {
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum AdvisoriesCommand {
-    /// Download OSV's advisories, or what changed since last time, for --offline
-    Sync {
-        /// The folder of OSV's export that holds the ecosystem's all.zip [default: OSV's own]
-        #[arg(long, value_name = "URL", env = "LOCKMEND_OSV_EXPORT_URL", hide_env_values = true)]
-        #[arg(value_parser = values::address)]
-        export_url: Option<Url>,
-        /// Whose ecosystem to download [default: the first]
-        #[arg(long, value_name = "NAME")]
-        manager: Option<ManagerName>,
-    },
+    /// Download OSV's advisories, for --offline, and the feeds that rank findings
+    Sync(SyncArgs),
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct SyncArgs {
+    /// The folder of OSV's export that holds the ecosystem's all.zip [default: OSV's own]
+    #[arg(long, value_name = "URL", env = "LOCKMEND_OSV_EXPORT_URL", hide_env_values = true)]
+    #[arg(value_parser = values::address)]
+    pub(crate) export_url: Option<Url>,
+    /// EPSS's scores [default: FIRST's own, unless --export-url names a mirror]
+    #[arg(long, value_name = "URL", env = "LOCKMEND_EPSS_URL", hide_env_values = true)]
+    #[arg(value_parser = values::address)]
+    pub(crate) epss_url: Option<Url>,
+    /// The known exploited vulnerabilities [default: CISA's own, unless --export-url names a mirror]
+    #[arg(long, value_name = "URL", env = "LOCKMEND_KEV_URL", hide_env_values = true)]
+    #[arg(value_parser = values::address)]
+    pub(crate) kev_url: Option<Url>,
+    /// Whose ecosystem to download [default: the first]
+    #[arg(long, value_name = "NAME")]
+    pub(crate) manager: Option<ManagerName>,
 }

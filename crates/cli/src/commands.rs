@@ -3,19 +3,22 @@
 mod batch;
 mod fix;
 mod housekeeping;
+mod init;
 mod inspect;
 mod manual;
 mod runs;
+mod scan;
+mod split;
 
 use clap::ValueEnum as _;
 use remediation::{Registered, Remediator};
-use report::{json, text};
+use report::{Part, json, text};
 
 use crate::args::{AdvisoriesCommand, Cli, Command, Format};
 use crate::console::Console;
 use crate::error::Error;
 use crate::exit::Exit;
-use crate::pull_request::{self, Proposal};
+use crate::pull_request::{Proposal, Published, alone};
 use crate::setup;
 
 /// What every command works with.
@@ -23,6 +26,8 @@ struct Context<'a> {
     remediator: Remediator,
     console: &'a Console,
     format: Format,
+    /// Whether findings that a run leaves are no failure.
+    passes_with_findings: bool,
 }
 
 pub(crate) async fn run(
@@ -39,9 +44,10 @@ pub(crate) async fn run(
         _ => None,
     };
     let remediator = setup::remediator(&global, start, plugins, console)?;
-    let context = &Context { remediator, console, format: global.format };
+    let passes_with_findings = matches!(&command, Command::Fix(args) if args.pass_with_findings);
+    let context = &Context { remediator, console, format: global.format, passes_with_findings };
     match command {
-        Command::Scan(args) => inspect::scan(context, &args).await,
+        Command::Scan(args) => scan::scan(context, &args).await,
         Command::Why(args) => inspect::why(context, &args).await,
         Command::Overrides(args) if !args.prune => inspect::overrides(context, &args.project).await,
         Command::Overrides(args) => fix::prune(context, &args).await,
@@ -58,8 +64,10 @@ pub(crate) async fn run(
                 .await
         }
         Command::Reject(answer) => runs::reject(context, answer).await,
-        Command::Advisories(AdvisoriesCommand::Sync { export_url, manager }) => {
-            housekeeping::sync(context, export_url.as_ref(), manager.as_ref()).await
+        Command::Undo(args) => runs::undo(context, &args.run).await,
+        Command::Init(args) => init::init(context, &args),
+        Command::Advisories(AdvisoriesCommand::Sync(args)) => {
+            housekeeping::sync(context, &args).await
         }
         Command::Clean { older_than } => housekeeping::clean(context, older_than).await,
         Command::Completions { shell } => {
@@ -73,13 +81,13 @@ fn check_format(command: &Command, format: Format) -> Result<(), Error> {
     let is_supported = match format {
         Format::Text => true,
         Format::Json => !matches!(command, Command::Completions { .. } | Command::Man),
-        Format::Sarif => matches!(command, Command::Scan(_)),
+        Format::Sarif | Format::Cyclonedx | Format::Gitlab => matches!(command, Command::Scan(_)),
         Format::Openvex | Format::Markdown => matches!(command, Command::Show(_)),
     };
     match format.to_possible_value().filter(|_| !is_supported) {
         Some(name) => Err(Error::usage(
             format!("this command has no `--format {}`", name.get_name()),
-            "`scan` has sarif, `show` has openvex and markdown, and most commands have json.",
+            "`scan` has sarif, cyclonedx and gitlab, `show` has openvex and markdown, and most commands have json.",
         )),
         None => Ok(()),
     }
@@ -104,8 +112,8 @@ impl Context<'_> {
         };
         let mut for_people = run.clone();
         // Whoever reads the log of a hosted runner does so after the run has gone with it.
-        for_people.is_out_of_reach =
-            is("GITHUB_ACTIONS", "true") && !is("RUNNER_ENVIRONMENT", "self-hosted");
+        for_people.is_out_of_reach = is("CI_DISPOSABLE_ENVIRONMENT", "true")
+            || (is("GITHUB_ACTIONS", "true") && !is("RUNNER_ENVIRONMENT", "self-hosted"));
         match self.format {
             Format::Markdown => {
                 Ok(self.console.print_data(for_people.markdown_with_logs().as_bytes())?)
@@ -125,17 +133,27 @@ impl Context<'_> {
         }
         let run = ended?;
         self.print_run(&run)?;
+        let exit = self.exit_of(&run);
         if let Some(proposal) = proposal {
-            self.print_news(proposal.publish(&run).await?)?;
+            self.print_news(&proposal.settle(&alone(Part::Ran(Box::new(run)))).await?)?;
         }
-        Ok(Exit::of(&run))
+        Ok(exit)
     }
 
-    fn print_news(&self, pull_request: Option<forge::PullRequest>) -> Result<(), Error> {
-        let news = pull_request::news(pull_request);
+    fn exit_of(&self, run: &report::Run) -> Exit {
+        if self.passes_with_findings && run.was_checked() { Exit::Done } else { Exit::of(run) }
+    }
+
+    /// The worst exit code of some projects.
+    fn exit_of_all(&self, projects: &report::Projects) -> Exit {
+        let exits = projects.runs().map(|(_, run)| self.exit_of(run));
+        exits.chain(projects.has_failure().then_some(Exit::Failed)).max().unwrap_or(Exit::Done)
+    }
+
+    fn print_news(&self, news: &Published) -> Result<(), Error> {
         match self.format {
             Format::Text => self.console.print(&format!("{news}\n"))?,
-            _ => self.console.tell(&news),
+            _ => self.console.tell(&news.to_string()),
         }
         Ok(())
     }

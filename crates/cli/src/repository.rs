@@ -3,14 +3,13 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use forge::PullRequest;
 use remediation::{Delivery, FixRequest, Fixed, Remediator, Scanned};
 use report::{Ignored, Part, Projects, Receipt, Sighting};
 use vocab::Hint as _;
 
 use crate::console::Console;
 use crate::error::{Error, one_line};
-use crate::pull_request::PullRequestArgs;
+use crate::pull_request::{Published, PullRequestArgs};
 
 /// Each project's name and scan.
 pub(crate) type Scans = Vec<(String, Result<Scanned, Error>)>;
@@ -29,8 +28,8 @@ pub(crate) struct Results {
     pub(crate) projects: Projects,
     /// For each project, what its scan showed.
     pub(crate) seen: Vec<Seen>,
-    /// What came of `--pr`, if anything was to be fixed.
-    pub(crate) pull_request: Option<Result<Option<PullRequest>, Error>>,
+    /// What came of `--push` or `--pr`.
+    pub(crate) pull_request: Option<Result<Published, Error>>,
 }
 
 #[derive(Default)]
@@ -53,6 +52,20 @@ impl<'a> Repository<'a> {
         let mut outermost = request.together.iter().filter(|root| folder.starts_with(root));
         request.folder = outermost.next().cloned().unwrap_or(folder);
         Ok(Self { remediator, console, request })
+    }
+
+    /// The same projects, for a `request` that a `change` makes, and with another remediator.
+    pub(crate) fn with<'b>(
+        &self,
+        remediator: &'b Remediator,
+        change: impl FnOnce(&mut FixRequest),
+    ) -> Repository<'b>
+    where
+        'a: 'b,
+    {
+        let mut request = self.request.clone();
+        change(&mut request);
+        Repository { remediator, console: self.console, request }
     }
 
     /// The request for its project, if it has only one.
@@ -89,7 +102,11 @@ impl<'a> Repository<'a> {
         let mut scanned = scans.iter().filter_map(|(_, scanned)| scanned.as_ref().ok());
         let proposal = match scanned.find(|it| !it.scan().findings.is_empty()) {
             Some(first) => pull_request.for_request(remediator, console, first.request()).await,
-            None => Ok(None),
+            // Only a pull request may be left to close, and a project needs none to be clean.
+            None => Ok(pull_request
+                .unchecked(remediator, console, &self.first_project())
+                .await
+                .unwrap_or(None)),
         };
         let mut patch = String::new();
         for (name, scanned) in scans {
@@ -114,7 +131,7 @@ impl<'a> Repository<'a> {
             _ => console.print_data(patch.as_bytes())?,
         }
         if let Ok(Some(proposal)) = proposal {
-            results.pull_request = Some(proposal.publish_all(&results.projects).await);
+            results.pull_request = Some(proposal.settle(&results.projects).await);
         }
         Ok(results)
     }
@@ -130,7 +147,7 @@ impl<'a> Repository<'a> {
             if request.together.len() > 1 { console.about(name) } else { Console::clone(console) };
         let remediator = remediator.watched_by(move |activity| console.show(activity));
         let mut report = match remediator.fix_scanned(scanned).await? {
-            Fixed::Nothing(scan) => return Ok(Part::Scanned(scan)),
+            Fixed::Nothing(scan) => return Ok(Part::Scanned(Box::new((*scan).into()))),
             Fixed::Run(report) => report,
         };
         if self.joins_patches() && !report.outcome.files.is_empty() {
@@ -147,6 +164,11 @@ impl<'a> Repository<'a> {
     fn joins_patches(&self) -> bool {
         let FixRequest { together, delivery, .. } = &self.request;
         together.len() > 1 && matches!(delivery, Delivery::File(_) | Delivery::Print)
+    }
+
+    /// The request for its first project.
+    pub(crate) fn first_project(&self) -> FixRequest {
+        self.request_for(&self.request.together[0])
     }
 
     fn request_for(&self, root: &Path) -> FixRequest {

@@ -57,8 +57,9 @@ pub fn environment() -> BTreeMap<String, String> {
 
 /// Who is at the keyboard, as far as the environment says. Nothing vouches for it.
 pub fn who() -> String {
-    let named =
-        ["GITHUB_ACTOR", "USER", "LOGNAME"].into_iter().find_map(|name| env::var(name).ok());
+    let named = ["GITHUB_ACTOR", "GITLAB_USER_LOGIN", "USER", "LOGNAME"]
+        .into_iter()
+        .find_map(|name| env::var(name).ok());
     named.unwrap_or_else(|| "an unnamed user".to_owned())
 }
 

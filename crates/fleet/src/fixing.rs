@@ -99,7 +99,7 @@ async fn check_out(
     Ok(url.check_out(&config.state_dir.join("clones"), base, environment).await?.path().to_owned())
 }
 
-/// GitHub's address is the worker's own, so that no submitter can have the token sent elsewhere.
+/// The API's address is the worker's own, so that no submitter can have the token sent elsewhere.
 async fn proposal_for(
     remediator: &Remediator,
     order: &Order,
@@ -111,6 +111,7 @@ async fn proposal_for(
     let mut args = PullRequestArgs::default();
     args.base.clone_from(&branch.base);
     args.github_url = remediator.config().environment.get("GITHUB_API_URL").cloned();
+    args.gitlab_url = remediator.config().environment.get("CI_API_V4_URL").cloned();
     Ok(Some(args.proposal(remediator, &remediator.root_of(folder)?, &branch.name).await?))
 }
 

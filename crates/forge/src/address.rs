@@ -1,43 +1,114 @@
 //! Works out where a remote's pull requests are. A remote chooses the repository, never the host.
 
+use std::fmt;
+
 use url::Url;
 use vocab::plain_line;
 
 use crate::{Error, Settings};
 
-const PUBLIC_API: &str = "https://api.github.com";
-const PUBLIC_HOSTS: [&str; 3] = ["github.com", "www.github.com", "ssh.github.com"];
+const GITHUB_HOSTS: [&str; 3] = ["github.com", "www.github.com", "ssh.github.com"];
+const GITLAB_HOSTS: [&str; 3] = ["gitlab.com", "www.gitlab.com", "altssh.gitlab.com"];
+const GITLAB_API_PATH: &str = "/api/v4";
 
-/// A repository in GitHub's API.
+/// Who keeps the pull requests. GitLab calls them merge requests.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Service {
+    /// github.com, or GitHub Enterprise Server.
+    GitHub,
+    /// gitlab.com, or a self-managed instance.
+    GitLab,
+}
+
+impl Service {
+    /// The one whose public site the git address `remote` is on.
+    pub fn hosting(remote: &str) -> Option<Self> {
+        let is_on =
+            |hosts: [&str; 3]| hosts.iter().any(|it| split(remote).0.eq_ignore_ascii_case(it));
+        (is_on(GITHUB_HOSTS).then_some(Self::GitHub))
+            .or(is_on(GITLAB_HOSTS).then_some(Self::GitLab))
+    }
+
+    fn public_api(self) -> &'static str {
+        match self {
+            Self::GitHub => "https://api.github.com",
+            Self::GitLab => "https://gitlab.com",
+        }
+    }
+}
+
+impl fmt::Display for Service {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
+    }
+}
+
+/// A repository in a service's API.
+#[derive(Clone)]
 pub(crate) struct Repository {
-    pub(crate) owner: String,
-    /// The address of its pull requests.
-    pub(crate) pulls: Url,
+    pub(crate) service: Service,
+    api: Url,
+    /// Its owner or groups, and then its name.
+    pub(crate) path: Vec<String>,
 }
 
 impl Repository {
     /// The repository that the git address `remote` names.
     pub(crate) fn locate(remote: &str, settings: &Settings) -> Result<Self, Error> {
         let remote_name = || plain_line(&settings.remote);
-        let (host, path) = split(remote);
-        let mut pulls = match &settings.api {
-            Some(api) if may_receive_token(api) => api.clone(),
-            Some(_) => return Err(Error::BadApi),
-            // Any other host's token must not reach github.com by default.
-            None if PUBLIC_HOSTS.iter().any(|public| host.eq_ignore_ascii_case(public)) => {
-                PUBLIC_API.parse().map_err(|_| Error::BadApi)?
-            }
-            None => return Err(Error::OtherHost(remote_name())),
+        let ((host, path), public) = (split(remote), Service::hosting(remote));
+        let is_on_github = public == Some(Service::GitHub)
+            || settings.api.as_ref().is_some_and(|it| it.host_str() == Some(host));
+        let (service, mut api) = match (&settings.api, &settings.gitlab_api, public) {
+            (_, Some(api), _) if !is_on_github => (Service::GitLab, api.clone()),
+            (Some(api), ..) => (Service::GitHub, api.clone()),
+            (.., Some(it)) => (it, it.public_api().parse().map_err(|_| Error::BadApi)?),
+            // Any other host's token must not reach a public site by default.
+            _ => return Err(Error::OtherHost(remote_name())),
         };
-        let path = path.trim_end_matches('/');
-        let (owner, name) = (path.strip_suffix(".git").unwrap_or(path).rsplit_once('/'))
-            .map(|(above, name)| (above.rsplit('/').next().unwrap_or(above), name))
-            .filter(|(owner, name)| is_name(owner) && is_name(name))
-            .ok_or_else(|| Error::NoRepository(remote_name()))?;
-        (pulls.path_segments_mut().map_err(|()| Error::BadApi)?)
-            .pop_if_empty()
-            .extend(["repos", owner, name, "pulls"]);
-        Ok(Self { owner: owner.to_owned(), pulls })
+        if !may_receive_token(&api) {
+            return Err(Error::BadApi);
+        }
+        let path = path.trim_matches('/');
+        let mut path: Vec<_> = path.strip_suffix(".git").unwrap_or(path).split('/').collect();
+        if service == Service::GitLab {
+            // An instance may be served below a path, which its web addresses then start with.
+            let root =
+                api.path().trim_end_matches('/').trim_end_matches(GITLAB_API_PATH).to_owned();
+            let above: Vec<_> = root.split('/').skip(1).collect();
+            if remote.starts_with("http") && path.starts_with(&above) {
+                path.drain(..above.len());
+            }
+            api.set_path(&format!("{root}{GITLAB_API_PATH}"));
+        }
+        // Only GitLab nests groups, and a folder's path shows none.
+        if service == Service::GitHub || host.is_empty() {
+            path.drain(..path.len().saturating_sub(2));
+        }
+        if path.len() < 2 || !path.iter().all(|it| is_name(it)) {
+            return Err(Error::NoRepository(remote_name()));
+        }
+        Ok(Self { service, api, path: path.into_iter().map(str::to_owned).collect() })
+    }
+
+    /// The address of `segments` in the API. It is never taken from an answer, which could name
+    /// another host.
+    pub(crate) fn in_api(&self, segments: &[&str]) -> Url {
+        let mut url = self.api.clone();
+        if let Ok(mut path) = url.path_segments_mut() {
+            path.pop_if_empty().extend(segments);
+        }
+        url
+    }
+
+    /// The address of `segments` in the repository.
+    pub(crate) fn at(&self, segments: &[&str]) -> Url {
+        let whole = self.path.join("/");
+        let own = match self.service {
+            Service::GitHub => ["repos"].into_iter().chain(whole.split('/')).collect(),
+            Service::GitLab => vec!["projects", &whole],
+        };
+        self.in_api(&[&own, segments].concat())
     }
 }
 
@@ -69,7 +140,7 @@ mod tests {
 
     fn locate(remote: &str, api: Option<&str>) -> Result<String, Error> {
         let settings = Settings { api: api.map(|api| api.parse().unwrap()), ..Settings::default() };
-        Repository::locate(remote, &settings).map(|repository| repository.pulls.into())
+        Repository::locate(remote, &settings).map(|repository| repository.at(&["pulls"]).into())
     }
 
     #[test]
@@ -99,6 +170,22 @@ mod tests {
                 let pulls = locate(remote, Some(api)).unwrap();
                 assert_eq!(pulls, "https://api.example/api/v3/repos/acme/shop/pulls");
             }
+        }
+    }
+
+    #[test]
+    fn a_gitlab_project_is_named_by_its_whole_path() {
+        #[rustfmt::skip]
+        let table = [
+            ("git@gitlab.com:a/b/c.git", None, "https://gitlab.com/api/v4/projects/a%2Fb%2Fc"),
+            ("ssh://git@ssh.example:22/a/b", Some("https://x.example"), "https://x.example/api/v4/projects/a%2Fb"),
+            ("https://ci:t@x.example/lab/a/b.git", Some("https://x.example/lab/api/v4/"), "https://x.example/lab/api/v4/projects/a%2Fb"),
+            ("git@github.com:a/b", Some("https://x.example"), "https://api.github.com/repos/a/b"),
+        ];
+        for (remote, api, expected) in table {
+            let settings =
+                Settings { gitlab_api: api.map(|it| it.parse().unwrap()), ..Settings::default() };
+            assert_eq!(Repository::locate(remote, &settings).unwrap().at(&[]).as_str(), expected);
         }
     }
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use vocab::Hint;
 
+use crate::Service;
 use crate::origin::FETCH_LIMIT;
 
 /// A refused or failed clone or pull request. No message holds the token.
@@ -35,10 +36,10 @@ pub enum Error {
         source: io::Error,
     },
     /// There is no token, or it is blank.
-    #[error("a pull request needs a GitHub token")]
-    NoToken,
+    #[error("a pull request needs a {0} token")]
+    NoToken(Service),
     /// The API's address would expose the token, or cannot be a base address.
-    #[error("GitHub's API address must start with `https://`, and hold no user or query")]
+    #[error("the API's address must start with `https://`, and hold no user or query")]
     BadApi,
     /// The repository has no remote of this name.
     #[error("the project has no git remote named `{0}`")]
@@ -46,8 +47,8 @@ pub enum Error {
     /// This remote's address does not end in `OWNER/REPOSITORY`.
     #[error("the address of the remote `{0}` names no owner and repository")]
     NoRepository(String),
-    /// This remote is not on github.com, and no other API was named.
-    #[error("the remote `{0}` is not on github.com")]
+    /// This remote is not on a public site, and no other API was named.
+    #[error("the remote `{0}` is not on github.com or gitlab.com")]
     OtherHost(String),
     /// Git would not take this as the name of a branch.
     #[error("`{0}` is not a valid branch name")]
@@ -77,23 +78,28 @@ pub enum Error {
         /// What git said.
         message: String,
     },
-    /// GitHub could not be reached.
+    /// The service could not be reached.
     #[error(transparent)]
     Network(#[from] net::Error),
-    /// GitHub's rate limit is spent.
-    #[error("GitHub's rate limit for this token is spent")]
-    RateLimited,
-    /// GitHub refused a request.
-    #[error("GitHub answered with status {status}: {message}")]
+    /// The service's rate limit is spent.
+    #[error("{0}'s rate limit for this token is spent")]
+    RateLimited(Service),
+    /// The service refused a request.
+    #[error("{service} answered with status {status}: {message}")]
     Refused {
+        /// Which one.
+        service: Service,
         /// The HTTP status.
         status: u16,
-        /// What GitHub said.
+        /// What it said.
         message: String,
     },
-    /// The answer is not what GitHub's API sends.
-    #[error("the server's answer is not that of GitHub's API")]
-    NotGitHub,
+    /// The answer is not what the service's API sends.
+    #[error("the server's answer is not that of {0}'s API")]
+    NotApi(Service),
+    /// GitLab has no user of this name.
+    #[error("GitLab knows no user `{0}`")]
+    NoUser(String),
 }
 
 impl Hint for Error {
@@ -108,13 +114,17 @@ impl Hint for Error {
             Self::SlowClone => "Clone it yourself, and name the folder.",
             Self::CloneInUse => "Run this again once that one has ended.",
             Self::Clone { .. } => "Check that you may write there, and that the disk has room.",
-            Self::NoToken => "Set `GITHUB_TOKEN` or `GH_TOKEN`.",
-            Self::BadApi | Self::OtherHost(_) | Self::NotGitHub => {
-                "Name the API with `--github-url`: `https://api.github.com`, or \
-                 `https://HOST/api/v3` for GitHub Enterprise Server."
+            Self::NoToken(Service::GitHub) => "Set `GITHUB_TOKEN` or `GH_TOKEN`.",
+            Self::NoToken(Service::GitLab) => {
+                "Set `GITLAB_TOKEN` to an access token with the `api` scope. A job's own cannot open one."
+            }
+            Self::NoUser(_) => "Give `--reviewer` a user's name, as in their profile's address.",
+            Self::BadApi | Self::OtherHost(_) | Self::NotApi(_) => {
+                "Name the API with `--github-url https://HOST/api/v3` or `--gitlab-url https://HOST`. \
+                 For any other remote, use `--push`."
             }
             Self::NoRemote(_) | Self::NoRepository(_) => {
-                "Name a GitHub remote with `--remote`; `git remote -v` lists them."
+                "Name a remote with `--remote`; `git remote -v` lists them."
             }
             Self::NoBase(_) => "Push that branch, or name another with `--base`.",
             Self::BadBranchName(_) | Self::BaseBranch(_) => "Give `--branch` another name.",
@@ -128,8 +138,11 @@ impl Hint for Error {
                  and run it again."
             }
             Self::Git { .. } => "Check that `git fetch` works in the project without a prompt.",
-            Self::RateLimited | Self::Refused { status: 500.., .. } => "Try again later.",
+            Self::RateLimited(_) | Self::Refused { status: 500.., .. } => "Try again later.",
             Self::Refused { status: 401, .. } => "The token is wrong or has expired; replace it.",
+            Self::Refused { service: Service::GitLab, status: 403 | 404, .. } => {
+                "The token needs the `api` scope and the Developer role. Check `--gitlab-url` too."
+            }
             Self::Refused { status: 403, .. } => {
                 "The token needs `pull-requests: write`. In GitHub Actions, the repository's \
                  settings must also allow Actions to create pull requests."
@@ -138,7 +151,8 @@ impl Hint for Error {
                 "Check that the token can see the repository, and that `--github-url` is right."
             }
             Self::Refused { .. } => {
-                "Check that the remote's address has the repository's present owner and name."
+                "Check that the remote's address has the repository's present owner and name, and \
+                 that each `--reviewer` may review it."
             }
         };
         Some(hint.to_owned())

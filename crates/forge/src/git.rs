@@ -10,6 +10,7 @@ use crate::Error;
 use crate::text::printable;
 
 /// Git in one repository.
+#[derive(Clone)]
 pub(crate) struct Git {
     pub(crate) root: PathBuf,
     pub(crate) program: worktree::Git,

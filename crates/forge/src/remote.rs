@@ -10,6 +10,15 @@ use crate::git::Git;
 /// A commit is lockmend's if this trailer names its tree, as `worktree` writes it. Amending ends that.
 const TRAILER: &str = "Lockmend-Tree";
 
+/// What a branch's own commits are told from.
+#[derive(Clone, Copy)]
+pub(crate) enum Base<'a> {
+    /// A branch of the remote: this one, or else the current or the default one.
+    Branch(Option<&'a str>),
+    /// The clone's `HEAD`, which the remote need not have.
+    Head,
+}
+
 /// A remote's branch and its base, as they stood at one moment.
 pub(crate) struct Remote<'a> {
     git: &'a Git,
@@ -26,15 +35,21 @@ impl<'a> Remote<'a> {
         git: &'a Git,
         name: &'a str,
         branch: &'a str,
-        base: Option<&str>,
+        base: Base<'_>,
     ) -> Result<Self, Error> {
         let listing =
             git.run("ls-remote", &["--symref", "--", name, "HEAD", "refs/heads/*"]).await?;
         let (default, tips) = branches(&listing);
         let current = git.run("branch", &["--show-current"]).await?;
-        let current = tips.contains_key(current.as_str()).then_some(current.as_str());
-        let base = base.or(current).or(default).unwrap_or("HEAD");
-        let base_tip = *tips.get(base).ok_or_else(|| Error::NoBase(plain_line(base)))?;
+        let (base, fetched, base_tip) = match base {
+            Base::Branch(named) => {
+                let current = tips.contains_key(current.as_str()).then_some(current.as_str());
+                let base = named.or(current).or(default).unwrap_or("HEAD");
+                let tip = *tips.get(base).ok_or_else(|| Error::NoBase(plain_line(base)))?;
+                (base, Some(tip), tip.to_owned())
+            }
+            Base::Head => (&*current, None, git.run("rev-parse", &["--verify", "HEAD"]).await?),
+        };
         if branch == base || Some(branch) == default {
             return Err(Error::BaseBranch(plain_line(branch)));
         }
@@ -45,16 +60,17 @@ impl<'a> Remote<'a> {
         if tip.is_some() && git.run("rev-parse", &["--is-shallow-repository"]).await? == "true" {
             fetch.push("--unshallow");
         }
-        fetch.extend(["--", name, base_tip].into_iter().chain(tip));
-        git.run("fetch", &fetch).await?;
+        if fetched.or(tip).is_some() {
+            fetch.extend(["--", name].into_iter().chain(fetched).chain(tip));
+            git.run("fetch", &fetch).await?;
+        }
         let tip = tip.map(str::to_owned);
-        Ok(Self { git, name, branch, tip, base: base.to_owned(), base_tip: base_tip.to_owned() })
+        Ok(Self { git, name, branch, tip, base: base.to_owned(), base_tip })
     }
 
     /// The commit that the branch should hold to propose `commit`: its present one if that makes
     /// the same change to the same base, so that reviews and checks stand.
     pub(crate) async fn choose(&'a self, commit: &'a str) -> Result<&'a str, Error> {
-        self.check_pushed(commit).await?;
         if let Some(tip) = &self.tip
             && self.change(tip).await? == self.change(commit).await?
         {
@@ -81,6 +97,15 @@ impl<'a> Remote<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Whether the working tree is `HEAD`, and that has all that the branch was made from.
+    pub(crate) async fn is_checkout_current(&self) -> Result<bool, Error> {
+        let Some(tip) = &self.tip else { return Ok(false) };
+        let (Some(fork), _) = self.change(tip).await? else { return Ok(false) };
+        let has_fork = self.git.find("merge-base", &["--is-ancestor", &fork, "HEAD"]).await?;
+        let edits = self.git.run("status", &["--porcelain", "--untracked-files=no"]).await?;
+        Ok(has_fork.is_some() && edits.is_empty())
     }
 
     /// Has the remote check git's credentials for a push, and sends nothing.
@@ -120,6 +145,21 @@ impl<'a> Remote<'a> {
         let mut commits = log.split('\0').filter_map(|record| record.split_once(' '));
         Ok(commits.find(|(_, rest)| !is_ours(rest)).map(|(commit, _)| commit.to_owned()))
     }
+}
+
+/// The branches of the remote `name` that start with `prefix`.
+pub(crate) async fn branches_from(
+    git: &Git,
+    name: &str,
+    prefix: &str,
+) -> Result<Vec<String>, Error> {
+    let listing = git.run("ls-remote", &["--", name, &format!("refs/heads/{prefix}*")]).await?;
+    Ok(branches(&listing)
+        .1
+        .into_keys()
+        .filter(|it| it.starts_with(prefix))
+        .map(str::to_owned)
+        .collect())
 }
 
 fn is_ours(tree_and_message: &str) -> bool {

@@ -69,6 +69,15 @@ impl Affected {
         self.versions.contains(version)
             || self.ranges.iter().any(|events| range_contains(events, version))
     }
+
+    /// The lowest fixed version above `version`, which is in its compatible line if any is.
+    pub fn fixed_in(&self, version: &Version) -> Option<&Version> {
+        let fixes = self.ranges.iter().flatten().filter_map(|event| match event {
+            Event::Fixed(fix) if fix > version && !self.contains(fix) => Some(fix),
+            _ => None,
+        });
+        fixes.min()
+    }
 }
 
 /// OSV sorts the events and walks them, so the last one that `version` has passed decides.

@@ -46,4 +46,9 @@ impl Finding {
     pub fn ids(&self) -> impl Iterator<Item = &AdvisoryId> {
         std::iter::once(&self.key.advisory).chain(&self.aliases)
     }
+
+    /// Those of its ids that are CVE ids.
+    pub fn cves(&self) -> impl Iterator<Item = &AdvisoryId> {
+        self.ids().filter(|id| id.as_str().starts_with("CVE-"))
+    }
 }

@@ -51,6 +51,11 @@ impl Request {
         Self { method: Method::PATCH, ..Self::post(url, json) }
     }
 
+    /// A `PUT` of `json`, retried like a [`post`](Self::post).
+    pub fn put(url: Url, json: impl Into<Vec<u8>>) -> Self {
+        Self { method: Method::PUT, ..Self::post(url, json) }
+    }
+
     /// Declares that sending it twice does no harm.
     pub fn repeatable(self) -> Self {
         Self { repeatable: true, ..self }

@@ -21,7 +21,7 @@ pub fn is_script(path: &str) -> bool {
     Path::new(path).extension().is_none_or(|it| ["js", "cjs", "mjs"].iter().any(|own| it == *own))
 }
 
-fn is_component(path: &str) -> bool {
+pub(crate) fn is_component(path: &str) -> bool {
     Path::new(path).extension().is_some_and(|it| COMPONENTS.iter().any(|known| it == *known))
 }
 

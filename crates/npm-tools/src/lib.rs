@@ -27,6 +27,6 @@ pub use manager::{
     Question, Ran, Task, Trace, install_command,
 };
 pub use node::{Node, Pin};
-pub use parsing::parsing;
+pub use parsing::{parsing, parsing_each};
 pub use project::{Folder, find_root, parts_of, read_project, survey_in_step, survey_project};
 pub use registry::{Dist, Funding, Manifest, Registry};

@@ -1,5 +1,6 @@
 //! Gives the JavaScript parser the stack that it needs.
 
+use std::num::NonZeroUsize;
 use std::{io, thread};
 
 use tokio::sync::oneshot;
@@ -14,4 +15,24 @@ pub async fn parsing<T: Send + 'static>(
     let (sender, result) = oneshot::channel();
     thread::Builder::new().stack_size(STACK_BYTES).spawn(move || drop(sender.send(work())))?;
     result.await.map_err(io::Error::other)?
+}
+
+/// What `work` gives for each of `items`, in no order. Each processor has such a thread.
+pub fn parsing_each<I: Sync, T: Send>(
+    items: &[I],
+    work: impl Fn(&I) -> T + Sync,
+) -> io::Result<Vec<T>> {
+    let (threads, work) = (thread::available_parallelism().map_or(1, NonZeroUsize::get), &work);
+    thread::scope(|scope| {
+        let start = |first| {
+            let share =
+                move || items.iter().skip(first).step_by(threads).map(work).collect::<Vec<_>>();
+            thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, share)
+        };
+        let mut results = Vec::new();
+        for thread in (0..threads.min(items.len())).map(start).collect::<io::Result<Vec<_>>>()? {
+            results.extend(thread.join().map_err(|_| io::Error::other("the parser panicked"))?);
+        }
+        Ok(results)
+    })
 }

@@ -37,6 +37,8 @@ mod slots;
 mod sources;
 mod subgraph;
 mod toolbox;
+mod tsconfig;
+mod usage;
 mod vetting;
 
 pub use adapter::{LocalSut, plugin};

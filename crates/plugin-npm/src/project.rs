@@ -5,13 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::Path;
 
-use model::PackageId;
+use model::{Component, Dependencies, Gate, PackageId, Reach};
 use npm_graph::{Drift, Listing, Manager, NodeId, Part, Paths, Project, Sealed, Survey};
 use remediation::{Files, ManagerName, Place, Unchecked};
 use worktree::{Capture, RelativePath, Snapshot};
 
+use crate::checks::{Command, commands_for};
 use crate::toolbox::host;
-use crate::{Error, SutConfig};
+use crate::{Error, SutConfig, usage};
 
 /// What Yarn installs outside `node_modules`. A project that commits these keeps them.
 const INSTALLED: [&str; 7] = [
@@ -129,6 +130,38 @@ impl remediation::Project for NpmProject {
             place
         };
         packages.iter().map(place).collect()
+    }
+
+    fn shows_usage(&self, path: &Path) -> bool {
+        usage::is_read(path)
+    }
+
+    fn reach(&self, sources: &Snapshot, packages: &[&PackageId]) -> io::Result<Vec<Reach>> {
+        usage::reach(&self.project, sources, packages)
+    }
+
+    fn dependencies(&self) -> Dependencies {
+        let component = |id: &NodeId| match id {
+            NodeId::Workspace(folder) => Component::Member(folder.to_string()),
+            NodeId::Foreign { name, .. } => Component::Foreign(name.clone()),
+            NodeId::Registry(package) | NodeId::Bundled { package, .. } => {
+                Component::Release(package.clone())
+            }
+        };
+        let mut all = Dependencies::new();
+        for (id, node) in &self.project.graph.nodes {
+            let targets = node.edges.iter().filter_map(|edge| edge.target.as_ref());
+            all.entry(component(id)).or_default().extend(targets.map(component));
+        }
+        all
+    }
+
+    fn commands(&self, gate: Gate) -> Vec<String> {
+        let shown = |(command, _)| match command {
+            Command::Script(name) => format!("{} run {name}", self.project.manager()),
+            Command::Shell(command) => command,
+        };
+        commands_for(gate, &self.project).into_iter().map(shown).collect()
     }
 
     fn name(&self) -> Option<&str> {

@@ -51,6 +51,9 @@ pub enum Error {
     /// No plugin has the package manager of this name.
     #[error("no plugin has a package manager called `{}`", plain_line(.0))]
     UnknownManager(String),
+    /// A run that delivers elsewhere has nothing in the working tree to undo.
+    #[error("run {0} does not deliver to the working tree")]
+    NotInTree(vocab::RunId),
     /// The run came to rest, but its patch could not be put where it was asked for.
     #[error("the patch was not delivered, and is kept as {}", patch.display())]
     Undelivered {
@@ -109,6 +112,7 @@ impl Hint for Error {
             }
             Self::InexactRelease(_) => "Give `--to` a whole version, such as 1.2.3.",
             Self::UnknownManager(_) => "`lockmend fix --help` lists them under `--manager`.",
+            Self::NotInTree(_) => "Delete its branch or its patch file instead.",
             Self::Undelivered { run, .. } => &format!(
                 "Take it with `git apply`, or remove the cause and run `lockmend resume {}`.",
                 run.id

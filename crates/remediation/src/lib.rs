@@ -49,7 +49,7 @@ pub use plugin::{Fix, Plan, Plugin, RuledOut};
 pub use policy::{Allowance, Permission, Policy};
 pub use project::{Files, Place, Project};
 pub use registered::Registered;
-pub use remediator::{Cleaned, FixRequest, Fixed, Remediator, Scanned};
+pub use remediator::{Cleaned, FixRequest, Fixed, Ranking, Remediator, Scanned};
 pub use repairing::RepairConfig;
 pub use sandbox::Address;
 pub use selection::{ManagerName, Selection};

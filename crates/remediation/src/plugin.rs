@@ -204,3 +204,9 @@ pub struct RuledOut<F> {
     /// Fixes that failed a check.
     pub failed: Vec<F>,
 }
+
+impl<F> RuledOut<F> {
+    pub(crate) fn nothing() -> Self {
+        Self { refused: Vec::new(), failed: Vec::new() }
+    }
+}

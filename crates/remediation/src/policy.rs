@@ -141,6 +141,9 @@ pub struct Policy {
     /// What has been decided about particular packages.
     #[serde(default, skip_serializing_if = "Steering::is_empty")]
     pub steering: Steering,
+    /// Whether the breaking upgrades that `lockmend.toml` allows are left to other runs.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) ignores_project_majors: bool,
 }
 
 impl Policy {
@@ -206,6 +209,7 @@ impl Default for Policy {
             require_evidence: false,
             allowed_hosts: BTreeSet::new(),
             steering: Steering::default(),
+            ignores_project_majors: false,
         }
     }
 }

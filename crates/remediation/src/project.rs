@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io;
 use std::path::Path;
 
-use model::{AdvisorySet, PackageId, PackageName};
+use model::{AdvisorySet, Dependencies, Gate, PackageId, PackageName, Reach};
 use worktree::{Branch, Capture, RelativePath, Snapshot};
 
 use crate::stored::Sighting;
@@ -67,6 +67,26 @@ pub trait Project: Send + Sync + 'static {
     /// Its own name, if it has one besides its folder's.
     fn name(&self) -> Option<&str> {
         None
+    }
+
+    /// Whether [`reach`](Self::reach) needs the project's file at `path`.
+    fn shows_usage(&self, _path: &Path) -> bool {
+        false
+    }
+
+    /// How the project's own `sources` reach each of `packages`, in their order. It only ranks.
+    fn reach(&self, _sources: &Snapshot, packages: &[&PackageId]) -> io::Result<Vec<Reach>> {
+        Ok(vec![Reach::default(); packages.len()])
+    }
+
+    /// Its dependency graph, for a bill of materials.
+    fn dependencies(&self) -> Dependencies {
+        Dependencies::new()
+    }
+
+    /// The commands that `gate` runs where no setting says, as a person would type them.
+    fn commands(&self, _gate: Gate) -> Vec<String> {
+        Vec::new()
     }
 
     /// Each lockfile that holds the release of `sighting`, with the line of its entry.

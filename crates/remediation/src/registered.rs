@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use advisories::Lookup;
 use async_trait::async_trait;
-use model::{Ecosystem, Finding};
+use model::{Ecosystem, Finding, FindingKey, Offer};
 use report::{Explanation, Remedy};
 use tokio::sync::OnceCell;
 use workflow::{NewRun, Run};
@@ -80,6 +80,12 @@ pub(crate) trait Operations: Send + Sync {
         manager: &ManagerName,
         name: &str,
     ) -> Result<Vec<Explanation>, Error>;
+    async fn upgrades(
+        &self,
+        site: SessionInputs,
+        manager: &ManagerName,
+        targets: &BTreeSet<FindingKey>,
+    ) -> Result<Vec<Offer>, Error>;
     async fn unneeded_overrides(
         &self,
         site: SessionInputs,
@@ -148,6 +154,22 @@ impl<P: Plugin> Operations for Arc<P> {
         Ok(explanations)
     }
 
+    async fn upgrades(
+        &self,
+        site: SessionInputs,
+        manager: &ManagerName,
+        targets: &BTreeSet<FindingKey>,
+    ) -> Result<Vec<Offer>, Error> {
+        let session = &open(&**self, site, None, manager)?;
+        let plan = self.plan(session, targets, &RuledOut::nothing()).await.map_err(Into::into)?;
+        let offer = |fix: &P::Fix| {
+            let mut offer = Offer::default();
+            (offer.clears, offer.moves) = (fix.clears().clone(), fix.moves().to_vec());
+            offer
+        };
+        Ok(plan.fixes.iter().filter(|fix| fix.is_breaking()).map(offer).collect())
+    }
+
     async fn unneeded_overrides(
         &self,
         site: SessionInputs,
@@ -175,8 +197,7 @@ async fn remedies<P: Plugin>(
     findings: &[Finding],
 ) -> Result<Vec<(Vec<Finding>, Remedy)>, Error> {
     let targets = findings.iter().map(|finding| finding.key.clone()).collect();
-    let nothing = RuledOut { refused: Vec::new(), failed: Vec::new() };
-    let plan = plugin.plan(session, &targets, &nothing).await.map_err(Into::into)?;
+    let plan = plugin.plan(session, &targets, &RuledOut::nothing()).await.map_err(Into::into)?;
     let among = |keys: &BTreeSet<_>| -> Vec<Finding> {
         findings.iter().filter(|finding| keys.contains(&finding.key)).cloned().collect()
     };

@@ -3,8 +3,10 @@
 mod clean;
 mod delivery;
 mod discovery;
+mod ranking;
 mod records;
 mod scan;
+mod since;
 
 use std::collections::BTreeSet;
 use std::io;
@@ -12,13 +14,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use advisories::Lookup;
-use model::AdvisorySet;
+use model::{AdvisorySet, PackageName};
 use sandbox::Sandbox;
 use vocab::{Digest, RunId};
 use workflow::{Blob, Engine, NewRun, ResumeInput, Run, RunView, resume_or_reject};
 use worktree::Snapshot;
 
 pub use self::clean::Cleaned;
+pub use self::ranking::Ranking;
 use self::records::StoredRun;
 pub use self::scan::Scanned;
 use crate::activity::Watcher;
@@ -28,7 +31,9 @@ use crate::registered::RunInputs;
 use crate::repairing::RepairOptions;
 use crate::session::SessionInputs;
 use crate::settings::SettingsFiles;
-use crate::{Activity, Config, Delivery, Error, Files, Project, Registered, Selection, dotenv};
+use crate::{
+    Activity, Config, Delivery, Error, Files, Permission, Project, Registered, Selection, dotenv,
+};
 
 type Printer = Arc<dyn Fn(&[u8]) -> io::Result<()> + Send + Sync>;
 
@@ -118,6 +123,16 @@ impl Remediator {
     pub fn for_clones(&self) -> Self {
         let mut remediator = self.clone();
         Arc::make_mut(&mut remediator.config).policy.is_clone = true;
+        remediator
+    }
+
+    /// The same, for runs in which only these `packages` may take a breaking upgrade.
+    #[must_use]
+    pub fn with_only_majors(&self, packages: BTreeSet<PackageName>) -> Self {
+        let mut remediator = self.clone();
+        let policy = &mut Arc::make_mut(&mut remediator.config).policy;
+        policy.allow.remove(&Permission::Major);
+        (policy.steering.majors, policy.ignores_project_majors) = (packages, true);
         remediator
     }
 

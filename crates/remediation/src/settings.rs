@@ -39,7 +39,11 @@ impl ProjectSettings {
     pub(crate) fn steer(&self, policy: &mut Policy) {
         let later = std::mem::replace(&mut policy.steering, self.steering.clone());
         for PlanAllowance(allowance) in &self.allow {
-            policy.permit(allowance.clone());
+            let is_major =
+                matches!(allowance, Allowance::MajorOf(_) | Allowance::Always(Permission::Major));
+            if !(is_major && policy.ignores_project_majors) {
+                policy.permit(allowance.clone());
+            }
         }
         policy.steering.overlay(&later);
     }

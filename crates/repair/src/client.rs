@@ -10,7 +10,7 @@ use serde_json::Value;
 use vocab::{Secret, plain_line, redact};
 
 use self::openai::Limit;
-use crate::budget::estimate;
+use crate::budget::{estimate, was_cut};
 use crate::{Api, Ending, Endpoint, Error, Prompt, Reply, Usage};
 
 const MOST_BYTES: u64 = 1 << 20;
@@ -79,6 +79,9 @@ impl Client {
         };
         let mut reply = reply.ok_or(Error::Protocol(api))?;
         reply.text = redact(&self.mask(&reply.text)).into_owned();
+        if !self.endpoint.is_provider() && was_cut(prompt, reply.usage.tokens_in) {
+            reply.ending = Ending::PromptCut;
+        }
         // A server that counts nothing must not get round the budget.
         if reply.usage == Usage::default() {
             reply.usage = estimate(prompt, &reply.text);

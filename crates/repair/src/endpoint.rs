@@ -87,11 +87,15 @@ impl Endpoint {
     pub fn check(&self, key: Option<&Secret>, offline: bool) -> Result<(), Error> {
         if offline && !self.is_local() {
             Err(Error::Offline)
-        } else if key.is_none() && self.base.origin() == self.api.provider().origin() {
+        } else if key.is_none() && self.is_provider() {
             Err(Error::NoKey(self.api.key_variable()))
         } else {
             Ok(())
         }
+    }
+
+    pub(crate) fn is_provider(&self) -> bool {
+        self.base.origin() == self.api.provider().origin()
     }
 
     pub(crate) fn is_local(&self) -> bool {

@@ -38,6 +38,8 @@ pub enum Ending {
     Refused,
     /// It never began, since the prompt does not fit its context.
     PromptTooLong,
+    /// It answered, but its server had dropped a part of the prompt.
+    PromptCut,
 }
 
 /// Tokens, as the server counted them.

@@ -25,6 +25,12 @@ pub enum Rejection {
     /// See [`Ending::PromptTooLong`].
     #[error("the prompt does not fit the model's context")]
     PromptTooLong,
+    /// See [`Ending::PromptCut`].
+    #[error(
+        "the model's server cut the prompt to fit its context (for Ollama, start the server with \
+         OLLAMA_CONTEXT_LENGTH=32768, or raise the model's num_ctx)"
+    )]
+    PromptCut,
     /// The list of edits is empty, or changes nothing.
     #[error("the model proposed no change")]
     NoEdits,
@@ -59,7 +65,7 @@ pub enum Rejection {
 impl Rejection {
     /// Whether asking again would be of no use.
     pub fn is_final(&self) -> bool {
-        matches!(self, Self::Refused | Self::PromptTooLong | Self::NoEdits)
+        matches!(self, Self::Refused | Self::PromptTooLong | Self::PromptCut | Self::NoEdits)
     }
 }
 
@@ -119,6 +125,7 @@ fn edits_in(reply: &Reply) -> Result<Vec<Edit>, Rejection> {
         Ending::Complete => {}
         Ending::Truncated => return Err(Rejection::Truncated),
         Ending::Refused => return Err(Rejection::Refused),
+        Ending::PromptCut => return Err(Rejection::PromptCut),
         Ending::PromptTooLong => return Err(Rejection::PromptTooLong),
     }
     // A server that does not enforce the schema lets its model put the JSON in a code fence.

@@ -370,9 +370,9 @@ fn why(name: &PackageName) -> String {
     }
 }
 
-/// Commands are made to be pasted, so a word of package names that a shell would act on is quoted.
-fn quoted(word: &str) -> String {
-    if word.contains(['~', '\'', '!', '(', ')', '*']) {
+/// `word`, quoted if a shell would act on it, since commands are made to be pasted.
+pub fn quoted(word: &str) -> String {
+    if word.contains(|it: char| !it.is_ascii_alphanumeric() && !"-_.,/:@=+".contains(it)) {
         format!("'{}'", word.replace('\'', r"'\''"))
     } else {
         word.to_owned()
@@ -385,4 +385,14 @@ pub(crate) fn malware_warning(outcome: &Outcome) -> Option<String> {
     let malicious = met.filter(|met| met.finding.malware).map(|met| &met.finding.key.package);
     let malicious: BTreeSet<_> = malicious.collect();
     (!malicious.is_empty()).then(|| format!("{}: {MALWARE}", words::list(malicious)))
+}
+
+/// What would clear a finding of a scan, as a sentence.
+pub(crate) fn upgrade(sighting: &crate::Sighting, triage: &crate::Triage) -> String {
+    let release = &sighting.finding.key.package;
+    match &triage.fixed_in {
+        _ if sighting.finding.malware => format!("{release}: {MALWARE}"),
+        Some(fixed) => format!("Upgrade {} from {} to {fixed}.", release.name, release.version),
+        None => format!("The advisory names no fixed release for {release}."),
+    }
 }

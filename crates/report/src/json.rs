@@ -13,8 +13,8 @@ use vocab::RunId;
 pub use self::batch::batch;
 pub(crate) use self::common::to_text;
 use self::common::{SCHEMA, WireFinding};
-pub use self::run::{fixes, no_run, nothing_to_fix, report, run};
-pub use self::scan::{scan, scans};
+pub use self::run::{fixes, no_run, nothing_to_fix, report, run, split};
+pub use self::scan::{ranked, scan, scans};
 use crate::{Explanation, Listing, Remedy, RunState, advice};
 
 /// The output of `runs`, newest first.
@@ -144,11 +144,34 @@ struct WireSynced {
     records: usize,
     /// How many were new or changed, or null if the whole export was downloaded.
     updated: Option<usize>,
+    /// How many scores EPSS gave, or null if they were not synced.
+    epss: Option<usize>,
+    /// How many flaws CISA lists as exploited, or null if that list was not synced.
+    known_exploited: Option<usize>,
 }
 
-/// What the synced index holds.
-pub fn synced(records: usize, updated: Option<usize>) -> String {
-    to_text(&WireSynced { schema: SCHEMA, records, updated })
+/// What the synced index holds, and the sizes of the feeds that were synced with it.
+pub fn synced(
+    records: usize,
+    updated: Option<usize>,
+    epss: Option<usize>,
+    known_exploited: Option<usize>,
+) -> String {
+    to_text(&WireSynced { schema: SCHEMA, records, updated, epss, known_exploited })
+}
+
+/// The output of `undo` and `init`.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Written")]
+struct WireWritten<'a> {
+    schema: u32,
+    /// The files that the command wrote or removed.
+    files: &'a [String],
+}
+
+/// The files that a command changed.
+pub fn written(files: &[String]) -> String {
+    to_text(&WireWritten { schema: SCHEMA, files })
 }
 
 /// The output of `lockmend clean`.
@@ -175,6 +198,7 @@ pub fn schemas() -> Vec<(&'static str, String)> {
     }
     vec![
         ("sync", schema::<WireSynced>()),
+        ("written", schema::<WireWritten<'_>>()),
         ("clean", schema::<WireCleaned>()),
         ("scan", schema::<scan::WireScan<'_>>()),
         ("run", schema::<run::WireRun<'_>>()),

@@ -8,7 +8,8 @@ use std::collections::BTreeSet;
 use model::{AdvisoryId, Evidence, GateStatus, Strategy};
 
 use self::arrivals::advisory;
-use self::document::{Document, code, escaped, sentence, step};
+pub(crate) use self::document::escaped;
+use self::document::{Document, code, sentence, step};
 use crate::words::{self, MoveRow};
 use crate::{Failure, Part, Projects, Reason, Report, Run, RunState, advice, evidence};
 

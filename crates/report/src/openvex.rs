@@ -26,7 +26,7 @@ impl Report {
 }
 
 fn document(ecosystem: Ecosystem, run: &Report) -> Option<String> {
-    let product = purl(ecosystem, &run.subject.name);
+    let product = words::purl(ecosystem, &run.subject.name);
     let statement = |finding, status| statement(ecosystem, finding, &product, status);
     let fixed = run.outcome.fixed.iter().map(|fixed| statement(&fixed.finding, "fixed"));
     let affected = run.outcome.remaining.iter().map(|left| {
@@ -59,21 +59,12 @@ fn document(ecosystem: Ecosystem, run: &Report) -> Option<String> {
 }
 
 fn statement(ecosystem: Ecosystem, finding: &Finding, product: &str, status: &str) -> Value {
-    let package = &finding.key.package;
-    let version = words::percent_encoded(&package.version.to_string());
     json!({
         "vulnerability": { "name": finding.key.advisory, "aliases": finding.aliases },
         "products": [{
             "@id": product,
-            "subcomponents": [{ "@id": format!("{}@{version}", purl(ecosystem, package.name.as_str())) }],
+            "subcomponents": [{ "@id": words::release_purl(ecosystem, &finding.key.package) }],
         }],
         "status": status,
     })
-}
-
-fn purl(ecosystem: Ecosystem, name: &str) -> String {
-    // OSV writes a Maven package as `group:artifact`, and its package URL as `group/artifact`.
-    let separators: &[char] = if ecosystem.purl_type() == "maven" { &['/', ':'] } else { &['/'] };
-    let segments: Vec<_> = name.split(separators).map(words::percent_encoded).collect();
-    format!("pkg:{}/{}", ecosystem.purl_type(), segments.join("/"))
 }

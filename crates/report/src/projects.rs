@@ -1,6 +1,6 @@
 //! What became of each project of a repository that has several.
 
-use crate::{Report, Scan, words};
+use crate::{Ranked, Report, words};
 
 /// The results of one command, in the order in which they were added.
 #[derive(Debug, Default)]
@@ -10,7 +10,7 @@ pub struct Projects(pub(crate) Vec<(String, Part)>);
 #[derive(Debug)]
 pub enum Part {
     /// It was scanned, and no run was started.
-    Scanned(Box<Scan>),
+    Scanned(Box<Ranked>),
     /// Its run came to rest.
     Ran(Box<Report>),
     /// Something stopped it.
@@ -39,6 +39,17 @@ impl Projects {
     /// Whether something stopped any of them.
     pub fn has_failure(&self) -> bool {
         self.0.iter().any(|(_, part)| matches!(part, Part::Failed { .. }))
+    }
+
+    /// Whether each was looked at to the end, and none has a fix to deliver.
+    pub fn has_nothing_to_deliver(&self) -> bool {
+        self.0.iter().all(|(_, part)| match part {
+            Part::Scanned(_) => true,
+            Part::Ran(run) => {
+                run.was_checked() && run.outcome.files.is_empty() && run.outcome.failures.is_empty()
+            }
+            Part::Failed { .. } => false,
+        })
     }
 
     /// Each one's folder and result.

@@ -218,6 +218,17 @@ pub struct Run {
     pub folder: PathBuf,
 }
 
+impl Run {
+    /// Whether it came to rest having judged all that it could plan, whatever it had to leave.
+    pub fn was_checked(&self) -> bool {
+        let is_judged =
+            |it: &ReasonId| ["findings_remain", "trust_outcome_failed"].contains(&it.as_str());
+        self.state == RunState::Completed
+            || (self.state == RunState::AwaitingHumanReview
+                && self.reason.as_ref().is_some_and(is_judged))
+    }
+}
+
 /// One line of the list of runs.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Listing {

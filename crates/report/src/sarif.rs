@@ -76,6 +76,7 @@ fn result(sighting: &Sighting, lockfile: &str, line: Option<u32>) -> Value {
         sighting.path.join(" > ")
     );
     // Lines shift with every unrelated change, so an alert is known by its finding instead.
+    // `primaryLocationLineHash` is GitHub's key, which its upload action computes.
     let fingerprint = Digest::of(format!("{} {}", key.package, key.advisory).as_bytes());
     let line = line.unwrap_or(1);
     json!({
@@ -88,6 +89,6 @@ fn result(sighting: &Sighting, lockfile: &str, line: Option<u32>) -> Value {
             // GitHub documents all four as required. They mark the line's first character.
             "region": { "startLine": line, "startColumn": 1, "endLine": line, "endColumn": 2 },
         }}],
-        "partialFingerprints": { "primaryLocationLineHash": fingerprint.to_hex() },
+        "partialFingerprints": { "lockmendFinding/v1": fingerprint.to_hex() },
     })
 }

@@ -8,10 +8,11 @@ mod run;
 mod scan;
 mod why;
 
+pub use crate::advice::quoted;
 pub use crate::words::{gate, model_edits};
 pub use batch::{batch, standing};
-pub use housekeeping::{cleaned, synced};
-pub use projects::{fixes, scans};
+pub use housekeeping::{cleaned, synced, undone};
+pub use projects::{fixes, scans, split};
 pub use run::{report, run, runs, verification};
-pub use scan::{nothing_to_fix, scan};
+pub use scan::{listing, nothing_to_fix, overview, scan};
 pub use why::{overrides, why};

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use model::{
-    AdvisoryId, Finding, Gate, GateOutcome, GateStatus, Move, PackageId, Severity, Strategy,
+    AdvisoryId, Ecosystem, Finding, Gate, GateOutcome, GateStatus, Move, PackageId, Severity,
+    Strategy,
 };
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
@@ -219,6 +220,21 @@ pub(crate) fn percent_encoded(segment: &str) -> String {
     const RESERVED: &AsciiSet =
         &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
     utf8_percent_encode(segment, RESERVED).to_string()
+}
+
+/// A package's URL, with no version.
+pub(crate) fn purl(ecosystem: Ecosystem, name: &str) -> String {
+    // OSV writes a Maven package as `group:artifact`, and its package URL as `group/artifact`.
+    let separators: &[char] = if ecosystem.purl_type() == "maven" { &['/', ':'] } else { &['/'] };
+    let segments: Vec<_> = name.split(separators).map(percent_encoded).collect();
+    format!("pkg:{}/{}", ecosystem.purl_type(), segments.join("/"))
+}
+
+pub(crate) fn release_purl(
+    ecosystem: Ecosystem,
+    PackageId { name, version }: &PackageId,
+) -> String {
+    format!("{}@{}", purl(ecosystem, name.as_str()), percent_encoded(&version.to_string()))
 }
 
 /// The advisory's page. An id holds nothing that a URL must escape.

@@ -61,6 +61,24 @@ pub fn write_tree(
     Ok(snapshot.edits(changes)?.into_iter().map(|edit| edit.path).collect())
 }
 
+/// Takes back the `deliveries` of one run, unless one of their files has been edited since.
+/// Returns the files that it restored.
+pub fn restore_tree(
+    root: &Path,
+    snapshot: &Snapshot,
+    deliveries: &[Changes],
+) -> Result<Vec<RelativePath>, Error> {
+    let mut written = BTreeSet::new();
+    for delivery in deliveries {
+        written.extend(snapshot.edits(delivery)?.into_iter().map(|edit| edit.path));
+    }
+    written.retain(|path| fs_err::read(root.join(path)).ok().as_deref() != snapshot.read(path));
+    match write_tree(root, snapshot, &[], deliveries, &Changes::default()) {
+        Err(Error::Conflict(path)) => Err(Error::EditedSince(path)),
+        other => other.map(|_| Vec::from_iter(written)),
+    }
+}
+
 /// Writes `diff` to the file at `path`, which then holds its old contents or all of the new.
 pub fn write_patch(path: &Path, diff: &str) -> Result<(), Error> {
     let current = fs_err::metadata(path).ok();

@@ -46,6 +46,18 @@ pub enum Error {
     /// Someone changed this file after the snapshot. Nothing was written.
     #[error("`{0}` changed after the run began, so nothing was written")]
     Conflict(RelativePath),
+    /// Someone changed this file after a run wrote it. Nothing was restored.
+    #[error("`{0}` changed after the run wrote it, so nothing was restored")]
+    EditedSince(RelativePath),
+    /// The clone lacks this revision, or the commit at which `HEAD` left it.
+    #[error("git finds no merge base of HEAD and `{revision}`")]
+    NoMergeBase {
+        /// The revision.
+        revision: String,
+        /// Why it could not be fetched.
+        #[source]
+        cause: Option<Box<Self>>,
+    },
     /// Git would not take this as the name of a new branch.
     #[error("`{0}` is not a valid branch name, or clashes with a branch above or below it")]
     BadBranchName(String),
@@ -85,6 +97,12 @@ impl Hint for Error {
             Self::Unreadable(_) => "Upgrade lockmend, or start a new run.",
             Self::Filtered(_) => "Make the change in `patch.diff` by hand.",
             Self::Conflict(_) => "Apply the run's `patch.diff` yourself, or start a new run.",
+            Self::EditedSince(_) => {
+                "Revert the rest yourself: `git apply -R` takes the run's `patch.diff`."
+            }
+            Self::NoMergeBase { .. } => {
+                "Check the name, or fetch it with its history: `git fetch --unshallow origin BRANCH`."
+            }
             Self::BadBranchName(_) | Self::ForeignBranch(_) => "Give `--branch` another name.",
             Self::NoRepository => "Commit the project, or use `--patch` in place of `--branch`.",
             Self::CheckedOut(_) => "Switch to another branch, or give `--branch` another name.",

@@ -1,18 +1,17 @@
 //! A GitHub repository: a bare git remote, and the pull request endpoints of GitHub's REST
-//! reference (`rest/pulls/pulls`, with the errors of its troubleshooting page) on loopback.
+//! reference (`rest/pulls` and `rest/issues/labels`, with the errors of its troubleshooting page) on loopback.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
+use crate::remote::Remote;
 use crate::{Request, Response, Server, TempProject};
 
 /// The prefix is GitHub Enterprise Server's.
 const PULLS: &str = "/api/v3/repos/acme/shop/pulls";
+const ISSUES: &str = "/api/v3/repos/acme/shop/issues";
 const LONGEST: [(&str, usize); 2] = [("title", 256), ("body", 65_536)];
 
 type Interceptor = Box<dyn FnMut(&Request) -> Option<Response> + Send>;
@@ -21,12 +20,11 @@ type Interceptor = Box<dyn FnMut(&Request) -> Option<Response> + Send>;
 pub struct GitHub {
     server: Server,
     state: Arc<Mutex<State>>,
-    remote: PathBuf,
-    _folder: TempDir,
+    remote: Arc<Remote>,
 }
 
 struct State {
-    remote: PathBuf,
+    remote: Arc<Remote>,
     pulls: Vec<Value>,
     interceptor: Interceptor,
 }
@@ -37,18 +35,16 @@ impl GitHub {
 
     /// Becomes the `origin` of `project`, and takes its `main`.
     pub fn hosting(project: &TempProject) -> Self {
-        let folder = TempDir::new().expect("a temporary folder");
-        let remote = folder.path().join("acme/shop.git");
-        let state =
-            State { remote: remote.clone(), pulls: Vec::new(), interceptor: Box::new(|_| None) };
+        let remote = Arc::new(Remote::of(project));
+        let state = State {
+            remote: Arc::clone(&remote),
+            pulls: Vec::new(),
+            interceptor: Box::new(|_| None),
+        };
         let state = Arc::new(Mutex::new(state));
         let shared = Arc::clone(&state);
         let server = Server::start(move |request| lock(&shared).answer(request));
-        let github = Self { server, state, remote, _folder: folder };
-        project.git(&["init", "--bare", "--initial-branch=main", &github.remote.to_string_lossy()]);
-        project.git(&["remote", "add", "origin", &github.remote()]);
-        project.git(&["push", "origin", "main"]);
-        github
+        Self { server, state, remote }
     }
 
     /// The API's base address.
@@ -58,12 +54,12 @@ impl GitHub {
 
     /// The address to clone.
     pub fn remote(&self) -> String {
-        format!("file://{}", self.remote.display())
+        self.remote.address()
     }
 
     /// The commit that a branch holds.
     pub fn tip(&self, branch: &str) -> Option<String> {
-        tip(&self.remote, branch)
+        self.remote.tip(branch)
     }
 
     /// Every pull request as the API shows it, oldest first.
@@ -114,6 +110,7 @@ impl State {
         match (request.method.as_str(), path.strip_prefix(PULLS)) {
             ("GET", Some("")) => self.list(query),
             ("POST", Some("")) => self.create(&request.json()),
+            ("POST", _) => self.add_to(path, &request.json()),
             ("PATCH", Some(number)) => self.update(number, &request.json()),
             _ => failure(404, "Not Found"),
         }
@@ -122,7 +119,7 @@ impl State {
     /// An open pull request shows its branch's present commit.
     fn follow_branches(&mut self) {
         for pull in self.pulls.iter_mut().filter(|pull| pull["state"] == "open") {
-            match tip(&self.remote, text(&pull["head"]["ref"])) {
+            match self.remote.tip(text(&pull["head"]["ref"])) {
                 Some(commit) => pull["head"]["sha"] = commit.into(),
                 None => pull["state"] = "closed".into(),
             }
@@ -141,9 +138,10 @@ impl State {
 
     fn create(&mut self, fields: &Value) -> Response {
         let mut pull = json!({ "state": "open", "title": fields["title"], "body": fields["body"] });
+        (pull["draft"], pull["labels"]) = ((fields["draft"] == true).into(), json!([]));
         for end in ["head", "base"] {
             let branch = text(&fields[end]);
-            let Some(commit) = tip(&self.remote, branch) else {
+            let Some(commit) = self.remote.tip(branch) else {
                 return invalid(&json!({ "field": end, "code": "invalid" }));
             };
             pull[end] = json!({ "label": format!("acme:{branch}"), "ref": branch, "sha": commit });
@@ -167,6 +165,27 @@ impl State {
         response
     }
 
+    /// Adds labels, which a pull request has as an issue, or requests reviews.
+    fn add_to(&mut self, path: &str, fields: &Value) -> Response {
+        let named = |list: &str, key: &str| -> Vec<_> {
+            fields[list].as_array().into_iter().flatten().map(|it| json!({ key: it })).collect()
+        };
+        for pull in &mut self.pulls {
+            if path == format!("{ISSUES}/{}/labels", pull["number"]) {
+                pull["labels"]
+                    .as_array_mut()
+                    .expect("it is a list")
+                    .extend(named("labels", "name"));
+                return Response::json(&pull["labels"]);
+            } else if path == format!("{PULLS}/{}/requested_reviewers", pull["number"]) {
+                pull["requested_reviewers"] = named("reviewers", "login").into();
+                pull["requested_teams"] = named("team_reviewers", "slug").into();
+                return Response::status(201).body(pull.to_string());
+            }
+        }
+        failure(404, "Not Found")
+    }
+
     fn update(&mut self, path: &str, fields: &Value) -> Response {
         let Some(pull) = self.pulls.iter_mut().find(|it| format!("/{}", it["number"]) == path)
         else {
@@ -183,13 +202,6 @@ impl State {
         }
         Response::json(pull)
     }
-}
-
-fn tip(remote: &Path, branch: &str) -> Option<String> {
-    let mut git = Command::new("git");
-    git.arg("--git-dir").arg(remote).args(["rev-parse", "--verify"]);
-    let output = git.arg(format!("refs/heads/{branch}")).output().expect("git is on PATH");
-    output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }
 
 fn too_long(fields: &Value) -> Option<Response> {

@@ -16,6 +16,7 @@
 
 mod advisory;
 mod github;
+mod gitlab;
 mod http;
 mod machine;
 mod osv;
@@ -23,11 +24,13 @@ mod package;
 mod project;
 mod registry;
 mod released;
+mod remote;
 mod servers;
 mod tool;
 
 pub use advisory::{Advisory, AdvisoryFolder, advisory};
 pub use github::GitHub;
+pub use gitlab::GitLab;
 pub use http::{Request, Response, Server};
 pub use machine::Machine;
 pub use osv::Osv;

@@ -140,9 +140,8 @@ impl Lab {
     /// proxy for every host but the registry's, refuses that.
     pub(super) fn osv_fix(&self, lockfile: &str) -> Result<Step> {
         let proxy = self.audit_server("osv-scanner fix")?;
-        let registry = Command::new("npm").args(["config", "get", "registry"]).output()?.stdout;
-        let registry = String::from_utf8(registry)?;
-        let host = registry.trim().split('/').nth(2).context("npm names no registry")?;
+        let registry = npm_registry()?;
+        let host = registry.split('/').nth(2).context("npm names no registry")?;
         Ok((self.osv_scanner("strategy")?)
             .args(["fix", "--offline-vulnerabilities", "--data-source=native"])
             .args(["--strategy=in-place", "--format=json", "--lockfile", lockfile])
@@ -181,4 +180,10 @@ fn build(target: &Path) -> Result<PathBuf> {
     let status = cargo()?.args(["build", "--release", "--package", "lockmend"]).status()?;
     ensure!(status.success(), "the release build failed");
     Ok(target.join("release/lockmend"))
+}
+
+/// The registry that npm is configured with.
+pub(super) fn npm_registry() -> Result<String> {
+    let output = Command::new("npm").args(["config", "get", "registry"]).output()?;
+    Ok(String::from_utf8(output.stdout)?.trim().to_owned())
 }

@@ -4,16 +4,17 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use model::{Advisory, PackageName};
+use model::PackageName;
 use serde::{Deserialize, Serialize};
 use url::Url;
 use vocab::Digest;
 
 use super::client::Listed;
 use crate::cache::Cache;
+use crate::osv::Rated;
 
 /// Another release may read the same records differently.
-const FORMAT: &str = concat!("lockmend ", env!("CARGO_PKG_VERSION"), " answers 1\n");
+const FORMAT: &str = concat!("lockmend ", env!("CARGO_PKG_VERSION"), " answers 2\n");
 
 /// A stale answer still saves fetching the records that have not changed.
 const KEPT_FOR: Duration = Duration::from_hours(14 * 24);
@@ -31,7 +32,7 @@ pub(super) struct Answer {
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Known {
     pub(super) modified: Option<Timestamp>,
-    pub(super) advisory: Advisory,
+    pub(super) rated: Rated,
 }
 
 impl Answers {
@@ -67,7 +68,8 @@ impl Answers {
     pub(super) fn known(&self, name: &PackageName, listed: &Listed) -> Option<&Known> {
         let modified = listed.modified?;
         let mut records = self.0.get(name)?.records.iter();
-        records.find(|known| known.advisory.id == listed.id && known.modified == Some(modified))
+        records
+            .find(|known| known.rated.advisory.id == listed.id && known.modified == Some(modified))
     }
 }
 

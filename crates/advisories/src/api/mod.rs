@@ -7,14 +7,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
-use model::{AdvisoryId, AdvisorySet, PackageName};
+use model::{AdvisoryId, PackageName};
 use url::Url;
 
 use self::answers::{Answer, Answers, Known};
 use self::client::{BATCH_SIZE, Fetched, Listed};
 use crate::cache::Cache;
 use crate::osv::Record;
-use crate::{Error, Provenance, Settings, SourceKind};
+use crate::{Error, Lookup, Provenance, Settings, SourceKind};
 
 /// How many requests are open at once.
 pub(crate) const CONCURRENCY: usize = 16;
@@ -33,7 +33,7 @@ impl Api {
         &self,
         names: BTreeSet<PackageName>,
         cache: &Cache,
-    ) -> Result<(AdvisorySet, Provenance), Error> {
+    ) -> Result<Lookup, Error> {
         let now = Timestamp::now();
         let mut answers = Answers::load(cache, &self.base);
         let is_stale = |name: &&PackageName| !answers.is_fresh(name, now, self.settings.freshness);
@@ -43,16 +43,15 @@ impl Api {
             answers.save(cache, &self.base, now);
         }
 
-        let mut set = AdvisorySet::default();
-        let mut ids = BTreeSet::new();
-        let mut oldest = now;
-        for (name, answer) in answers.0.into_iter().filter(|(name, _)| names.contains(name)) {
-            let advisories: Vec<_> = answer.records.into_iter().map(|it| it.advisory).collect();
-            ids.extend(advisories.iter().map(|advisory| advisory.id.clone()));
-            oldest = oldest.min(answer.asked);
-            set.insert(name, advisories);
+        answers.0.retain(|name, _| names.contains(name));
+        let records = answers.0.values().flat_map(|answer| &answer.records);
+        let records = records.map(|it| &it.rated.advisory.id).collect::<BTreeSet<_>>().len();
+        let as_of = answers.0.values().map(|answer| answer.asked).chain([now]).min();
+        let mut lookup = Lookup::new(Provenance { kind: SourceKind::Api, records, as_of });
+        for (name, answer) in answers.0 {
+            lookup.insert(name, answer.records.into_iter().map(|it| it.rated).collect());
         }
-        Ok((set, Provenance { kind: SourceKind::Api, records: ids.len(), as_of: Some(oldest) }))
+        Ok(lookup)
     }
 
     /// Lists the records of `names`, and fetches those that changed since they were cached.
@@ -147,7 +146,7 @@ fn known(name: &PackageName, listed: &Listed, record: &Record) -> Result<Option<
         .is_some_and(|(record, listed)| record.as_second() < listed.as_second());
     let modified = listed.modified.filter(|_| !is_lagging);
     match record.advisory(name) {
-        Some(advisory) => Ok(Some(Known { modified, advisory })),
+        Some(rated) => Ok(Some(Known { modified, rated })),
         None if record.is_withdrawn => Ok(None),
         None => Err(Error::incomplete(format!("{} says nothing of {name}", listed.id))),
     }

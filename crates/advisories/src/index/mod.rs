@@ -13,15 +13,18 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use jiff::Timestamp;
-use model::{AdvisoryId, AdvisorySet, PackageName};
+use model::{AdvisoryId, PackageName};
 use serde::{Deserialize, Serialize};
 use vocab::Digest;
 
 pub(crate) use build::Builder;
 
 use crate::Error;
+use crate::osv::Rated;
 
 const FORMAT: &[u8] = b"lockmend advisory index 1\n";
+/// Rises when more is kept of a record. An older index still answers, and is rebuilt, not updated.
+pub(crate) const READING: &[u8] = b"reading 2\n";
 const MOST_HEADER_BYTES: u64 = 1024;
 const OFFSET_BYTES: u64 = 8;
 const CHECKSUM_BYTES: usize = 16;
@@ -39,7 +42,7 @@ pub(crate) struct Header {
 
 /// One fact from one record, stored as three fields with tabs between.
 ///
-/// Under a package's name, the value is an [`Advisory`](model::Advisory) as JSON. Under an
+/// Under a package's name, the value is a [`Rated`] as JSON. Under an
 /// [`id_key`], it is the record's time in milliseconds and its packages, with spaces between.
 struct Line<'a> {
     key: &'a str,
@@ -92,15 +95,11 @@ impl Index {
         Ok(Self { header, header_digest, table_start, storage })
     }
 
-    /// The advisories of every one of `names`.
-    pub(crate) fn advisories(&self, names: &BTreeSet<PackageName>) -> Result<AdvisorySet, Error> {
-        let mut set = AdvisorySet::default();
-        for name in names {
-            let bucket = self.bucket_of(name.as_str())?;
-            let found = values(&bucket, name.as_str()).map(serde_json::from_str);
-            set.insert(name.clone(), found.collect::<Result<_, _>>().map_err(|_| Error::Damaged)?);
-        }
-        Ok(set)
+    /// The records of the package `name`.
+    pub(crate) fn advisories(&self, name: &PackageName) -> Result<Vec<Rated>, Error> {
+        let bucket = self.bucket_of(name.as_str())?;
+        let found = values(&bucket, name.as_str()).map(serde_json::from_str);
+        found.collect::<Result<_, _>>().map_err(|_| Error::Damaged)
     }
 
     /// The packages of every record that has `id` as its id or as an alias.

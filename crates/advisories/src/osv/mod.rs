@@ -6,7 +6,8 @@ mod wire;
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use model::{Advisory, AdvisoryId, Affected, Ecosystem, PackageName, Severity};
+use model::{Advisory, AdvisoryId, Affected, Cvss, Ecosystem, PackageName, Severity};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::Error;
@@ -20,11 +21,21 @@ const MALWARE_CWE: &str = "CWE-506";
 pub(crate) struct Record {
     /// The flaw, with no versions: those are in `packages`.
     flaw: Advisory,
+    cvss: Option<Cvss>,
     pub(crate) modified: Option<Timestamp>,
     pub(crate) is_withdrawn: bool,
     pub(crate) is_about_ecosystem: bool,
     /// Empty once the record is withdrawn.
     packages: BTreeMap<PackageName, Affected>,
+}
+
+/// What a record says about one package, as caches keep it.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Rated {
+    #[serde(flatten)]
+    pub(crate) advisory: Advisory,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) cvss: Option<Cvss>,
 }
 
 /// Reads one record, an array of them, or `{"vulns": [...]}`. `file` names them in errors.
@@ -62,6 +73,7 @@ impl Record {
         let summary = record.summary.as_deref().filter(|summary| !summary.trim().is_empty());
         let summary = summary.or_else(|| record.details.as_ref()?.trim_start().lines().next());
         let aliases = record.aliases.iter().flatten().filter_map(|alias| alias.parse().ok());
+        let cvss = ratings(&record, &entries).map(|(text, it)| Cvss::new(text, it.score())).max();
         let flaw = Advisory {
             aliases: aliases.filter(|alias| *alias != id).collect(),
             id,
@@ -83,7 +95,8 @@ impl Record {
             }
         }
         let modified = record.modified.and_then(|time| time.parse().ok());
-        Ok(Self { flaw, modified, is_withdrawn, is_about_ecosystem: !entries.is_empty(), packages })
+        let is_about_ecosystem = !entries.is_empty();
+        Ok(Self { flaw, cvss, modified, is_withdrawn, is_about_ecosystem, packages })
     }
 
     pub(crate) fn id(&self) -> &AdvisoryId {
@@ -99,8 +112,9 @@ impl Record {
     }
 
     /// What it says about the package `name`.
-    pub(crate) fn advisory(&self, name: &PackageName) -> Option<Advisory> {
-        Some(Advisory { affected: self.packages.get(name)?.clone(), ..self.flaw.clone() })
+    pub(crate) fn advisory(&self, name: &PackageName) -> Option<Rated> {
+        let advisory = Advisory { affected: self.packages.get(name)?.clone(), ..self.flaw.clone() };
+        Some(Rated { advisory, cvss: self.cvss.clone() })
     }
 }
 
@@ -120,11 +134,18 @@ fn severity(record: &wire::Record, entries: &[wire::Affected]) -> Severity {
     let extras = entries.iter().map(|entry| &entry.database_specific);
     let labels = extras.chain([&record.database_specific]).flatten();
     let labelled = labels.filter_map(|extra| from_label(extra.severity.as_str()?)).max();
-    let ratings = entries.iter().map(|entry| &entry.severity).chain([&record.severity]);
-    let scored = ratings.flatten().flatten().filter_map(|rating| {
-        from_label(rating.score.as_str()?.parse::<cvss::Cvss>().ok()?.severity().as_str())
-    });
+    let scored = ratings(record, entries).filter_map(|(_, it)| from_label(it.severity().as_str()));
     labelled.or_else(|| scored.max()).unwrap_or(Severity::Unknown)
+}
+
+/// Each CVSS vector that can be read, with its text.
+fn ratings<'a>(
+    record: &'a wire::Record,
+    entries: &'a [wire::Affected],
+) -> impl Iterator<Item = (&'a str, cvss::Cvss)> {
+    let all = entries.iter().map(|entry| &entry.severity).chain([&record.severity]);
+    let vectors = all.flatten().flatten().filter_map(|rating| rating.score.as_str());
+    vectors.filter_map(|text| Some((text, text.parse().ok()?)))
 }
 
 fn from_label(label: &str) -> Option<Severity> {

@@ -31,6 +31,10 @@ pub struct ModelArgs {
     /// How many tokens the run may send and receive [default: 200000]
     #[arg(long, value_name = "N", requires = "replies")]
     token_budget: Option<u64>,
+    /// How many tokens one reply may have, its thinking included [default: 8192]
+    #[arg(long, value_name = "N", requires = "replies")]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..))]
+    max_reply_tokens: Option<u64>,
     /// Record the model's replies in this file or, with no --model, replay them
     #[arg(long, value_name = "FILE", value_parser = cassette)]
     cassette: Option<(PathBuf, CassetteId)>,
@@ -56,6 +60,8 @@ impl ModelArgs {
             self.model.as_ref().map(|name| Endpoint::new(api, name, self.model_url.clone()));
         config.repair.model = model.transpose().map_err(remediation::Error::from)?;
         config.repair.token_budget = self.token_budget.unwrap_or(config.repair.token_budget);
+        let longest = &mut config.repair.max_reply_tokens;
+        *longest = self.max_reply_tokens.unwrap_or(*longest);
         if let Some((folder, id)) = self.cassette.clone() {
             (config.repair.cassettes, config.cassette_id) = (Some(folder), id);
         }

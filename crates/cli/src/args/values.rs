@@ -64,3 +64,8 @@ pub(super) fn variable_name(text: &str) -> Result<String, &'static str> {
     }
     Ok(text.to_owned())
 }
+
+pub(super) fn sha256(text: &str) -> Result<String, &'static str> {
+    let is_digest = text.len() == 64 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+    is_digest.then(|| text.to_lowercase()).ok_or("expected 64 hex digits")
+}

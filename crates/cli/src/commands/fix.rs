@@ -3,10 +3,11 @@
 use remediation::{Delivery, FixRequest, Fixed};
 use report::{json, text};
 
-use super::Context;
+use super::{Context, split};
 use crate::args::{DeliveryArgs, FixArgs, Format, OverridesArgs, ProjectArgs};
 use crate::error::Error;
 use crate::exit::Exit;
+use crate::pull_request::Published;
 use crate::repository::{Repository, Results};
 
 pub(super) async fn fix(context: &Context<'_>, args: &FixArgs) -> Result<Exit, Error> {
@@ -15,6 +16,9 @@ pub(super) async fn fix(context: &Context<'_>, args: &FixArgs) -> Result<Exit, E
     request.dry_run = args.dry_run;
     let repository =
         Repository::find(&context.remediator, context.console, request, args.search.recursive)?;
+    if args.split {
+        return Box::pin(split::fix(context, &repository, args)).await;
+    }
     let Some(request) = repository.only_project() else {
         return fix_several(context, &repository, args).await;
     };
@@ -24,6 +28,11 @@ pub(super) async fn fix(context: &Context<'_>, args: &FixArgs) -> Result<Exit, E
     match context.remediator.fix(&request).await {
         Ok(Fixed::Nothing(scan)) => {
             context.print(|| text::nothing_to_fix(&scan), || json::nothing_to_fix(&scan))?;
+            if let Some(proposal) = proposal
+                && let closed @ Published::PullRequest(_) = proposal.close().await?
+            {
+                context.print_news(&closed)?;
+            }
             Ok(Exit::Done)
         }
         Ok(Fixed::Run(run)) => context.conclude(Ok(*run), proposal).await,
@@ -44,10 +53,9 @@ async fn fix_several(
         repository.fix(scans, &args.start.pull_request).await?;
     context.print(|| text::fixes(&projects), || json::fixes(&projects))?;
     if let Some(published) = pull_request {
-        context.print_news(published?)?;
+        context.print_news(&published?)?;
     }
-    let exits = projects.runs().map(|(_, run)| Exit::of(run));
-    Ok(exits.chain(projects.has_failure().then_some(Exit::Failed)).max().unwrap_or(Exit::Done))
+    Ok(context.exit_of_all(&projects))
 }
 
 pub(super) async fn prune(context: &Context<'_>, args: &OverridesArgs) -> Result<Exit, Error> {

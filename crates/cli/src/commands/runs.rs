@@ -88,6 +88,13 @@ pub(super) async fn reject(context: &Context<'_>, answer: AnswerArgs) -> Result<
     Ok(Exit::Done)
 }
 
+pub(super) async fn undo(context: &Context<'_>, prefix: &str) -> Result<Exit, Error> {
+    let run = context.remediator.resolve(prefix).await?;
+    let (files, install) = context.remediator.undo(run).await?;
+    context.print(|| text::undone(&files, &install), || json::written(&files))?;
+    Ok(Exit::Done)
+}
+
 /// The run that is answered, with the token given or else that of its present pause.
 async fn pause(context: &Context<'_>, answer: &AnswerArgs) -> Result<(RunId, String), Error> {
     let run = context.remediator.resolve(&answer.run).await?;

@@ -95,3 +95,28 @@ fn a_delivery_that_cannot_work_is_refused_before_a_run_starts() {
     world.run(&["fix", "--branch", "fixes"]).refuses("commit");
     assert_eq!(world.json(&["runs"], 0)["runs"], testkit::json!([]));
 }
+
+#[test]
+fn undo_restores_the_tree_unless_it_was_edited_since() {
+    let story = Story::two_fixes().with_flawed("hard", "2.0.0", testkit::package("hard@2.0.0"));
+    let world = World::new(Tool::Npm, story);
+    let files = || ["package.json", "package-lock.json"].map(|it| world.project.read(it));
+    let before = files();
+    let run = world.json(&["fix"], 1);
+    let (run, after) = (crate::world::id(&run), files());
+    let rejected = world.run(&["reject", run]).exits(0).says(&format!("lockmend undo {run}"));
+    assert!(!rejected.stdout.contains("Wrote"), "{rejected:?}");
+
+    world.project.write("package.json", format!("{}\n", after[0]));
+    world.run(&["undo", run]).refuses("`package.json` changed after the run wrote it");
+    assert_eq!(files()[1], after[1]);
+    world.project.write("package.json", &after[0]);
+    world.run(&["undo", run]).exits(0).says("Restored package-lock.json and package.json");
+    assert_eq!(files(), before);
+    world.run(&["undo", run]).exits(0).says("Nothing to undo");
+
+    let elsewhere = world.json(&["fix", "--patch=fix.diff"], 1);
+    world
+        .run(&["undo", crate::world::id(&elsewhere)])
+        .refuses("does not deliver to the working tree");
+}

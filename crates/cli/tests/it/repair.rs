@@ -166,3 +166,25 @@ fn nothing_is_asked_beyond_the_budget_or_without_the_users_word() {
     world.run(&["fix", "--allow=major"]).refuses("unknown field `model-url`");
     assert_eq!((prompts(&model).len(), world.project.read("src/app.js")), (0, APP.into()));
 }
+
+#[test]
+fn a_cut_prompt_or_reply_names_what_to_raise() {
+    let world = world();
+    world.project.write("src/app.js", format!("{APP}{}", "pad(trim(), 'and more');\n".repeat(300)));
+    let counted = |tokens: u64, reason: &str| {
+        let choices = json!([{ "message": { "content": "{}" }, "finish_reason": reason }]);
+        Response::json(&json!({ "choices": choices, "usage": { "prompt_tokens": tokens } }))
+    };
+    // The first is half of Ollama's smallest context.
+    for (reply, cure) in [
+        (counted(1026, "stop"), "OLLAMA_CONTEXT_LENGTH"),
+        (counted(100, "length"), "--max-reply-tokens"),
+    ] {
+        let model = model([reply.clone(), reply]);
+        let run = fix(&world, &model, &["--only=pad", "--allow=major", "--max-reply-tokens=20000"])
+            .exits(1)
+            .json();
+        assert!(run["repair"]["unrepaired"].to_string().contains(cure), "{run}");
+        assert_eq!(model.requests()[0].json()["max_tokens"], 20000);
+    }
+}

@@ -42,7 +42,7 @@ fn from_scan_to_approval() {
 #[test]
 fn help() {
     let world = World::new(Tool::Bun, Story::two_fixes());
-    let screens = [&["--help"][..], &["fix", "--help"]].map(|args| {
+    let screens = [&["--help"][..], &["fix", "-h"], &["fix", "--help"]].map(|args| {
         let mut command = world.command(args);
         crate::world::Ran::of(command.env_clear().env("COLUMNS", "80")).exits(0).stdout
     });

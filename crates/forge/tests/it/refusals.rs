@@ -127,3 +127,29 @@ async fn gits_errors_and_redirects_do_not_carry_the_token() {
     job.check().await.unwrap_err();
     assert_eq!(elsewhere.requests()[0].header("authorization"), None);
 }
+
+#[tokio::test]
+async fn a_report_gives_gitlab_no_command() {
+    let project = testkit::TempProject::new(&testkit::package("shop@1.0.0"));
+    project.commit();
+    let gitlab = testkit::GitLab::hosting(&project);
+    let mut job = World::new().job();
+    job.settings.gitlab_token = Some(Secret::new(testkit::GitLab::TOKEN));
+    (job.settings.gitlab_api, job.clone) = (gitlab.url().parse().ok(), project);
+    let (commit, title) = (job.fix("HEAD", "1"), "long ".repeat(100));
+    job.forge().await.unwrap().publish(&commit, &title, "/close\ntext\n/close").await.unwrap();
+    assert_eq!(gitlab.merge_requests()[0]["state"], "opened");
+}
+
+#[tokio::test]
+async fn only_a_pull_request_that_is_all_lockmends_is_closed_and_it_can_come_back() {
+    let world = World::new();
+    let job = world.job();
+    let commit = job.fix("HEAD", "1");
+    job.publish(&commit, "").await.unwrap();
+    let close = async || world.job().forge().await.unwrap().close().await.unwrap().is_some();
+    assert!(close().await && !close().await);
+    assert_eq!(job.publish(&commit, "").await.unwrap(), forge::Action::Opened);
+    world.edit_branch(&["--message=Mine"]);
+    assert!(!close().await);
+}

@@ -157,3 +157,19 @@ proptest! {
         prop_assert_eq!(set(records), forward);
     }
 }
+
+#[test]
+fn the_fixed_version_is_the_lowest_one_above_that_is_not_affected() {
+    for (ranges, version, expected) in [
+        (&[">=0 <1.2.0 >=2.0.0 <2.0.5"][..], "1.0.0", Some("1.2.0")),
+        (&[">=0 <1.2.0 >=2.0.0 <2.0.5"], "2.0.1", Some("2.0.5")),
+        (&[">=0 <1.2.0", ">=1.1.0 <3.0.0"], "1.0.0", Some("3.0.0")),
+        (&[">=0 <0.5.0 >=1.0.0"], "1.0.0", None),
+        (&[">=0 <=1.2.0"], "1.0.0", None),
+    ] {
+        let ranges = ranges.iter().map(|it| range(it)).collect();
+        let affected = Affected { ranges, ..Affected::default() };
+        let fixed = affected.fixed_in(&version.parse().unwrap()).map(ToString::to_string);
+        assert_eq!(fixed.as_deref(), expected, "{affected:?} {version}");
+    }
+}

@@ -9,10 +9,10 @@ use model::PackageId;
 use regex::Regex;
 use serde::Deserialize;
 
+use super::package::MODULES;
 use super::{InstalledPackage, PackageManager};
 use crate::{Error, files};
 
-const MODULES: &str = "node_modules";
 const MANIFEST: &str = "package.json";
 const PNP_FILES: [&str; 3] = [".pnp.cjs", ".pnp.data.json", ".pnp.js"];
 const LARGEST_MANIFEST: u64 = 16 << 20;

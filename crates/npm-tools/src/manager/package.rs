@@ -12,7 +12,7 @@ use crate::files;
 
 /// More than the largest bundles, such as TypeScript's.
 pub(crate) const LARGEST_SOURCE: usize = 32 << 20;
-const MODULES: &str = "node_modules";
+pub(super) const MODULES: &str = "node_modules";
 
 /// One copy of a release on disk.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -4,15 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use jsonc_parser::{ParseOptions, parse_to_serde_value};
 use npm_source::{Loader, Use, is_script, is_source, uses};
 use npm_tools::InstalledPackage;
 use serde_json::Value;
 use worktree::Snapshot;
 
 use super::MANIFEST;
+use crate::tsconfig;
 
-const MOST_EXTENDS: usize = 8;
 /// Folders, names and suffixes of the files that a package publishes and never loads.
 const UNUSED: [&str; 13] = [
     "docs",
@@ -80,23 +79,10 @@ pub(super) fn of_package(
     Ok(each.flatten().collect())
 }
 
-/// `module` in the `tsconfig.json` of `folder`, or in a file of the project that it extends.
+/// What the TypeScript in `folder` is compiled to.
 fn module_setting(files: &Snapshot, folder: &Path) -> Option<String> {
-    let mut path = folder.join("tsconfig.json");
-    for _ in 0..MOST_EXTENDS {
-        let bytes = files.read(&path).or_else(|| files.read(path.with_added_extension("json")))?;
-        let text = String::from_utf8_lossy(bytes);
-        let text = text.trim_start_matches('\u{feff}');
-        let settings: Value = parse_to_serde_value(text, &ParseOptions::default()).ok()?;
-        if let Some(module) = settings["compilerOptions"]["module"].as_str() {
-            return Some(module.to_lowercase());
-        }
-        path.pop();
-        for part in settings["extends"].as_str()?.split('/').filter(|it| *it != ".") {
-            if part == ".." { _ = path.pop() } else { path.push(part) }
-        }
-    }
-    None
+    let (_, module) = tsconfig::option(files, folder.join("tsconfig.json"), "module")?;
+    Some(module.as_str()?.to_lowercase())
 }
 
 /// How a package's `import` statements are run.

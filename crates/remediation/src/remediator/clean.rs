@@ -15,8 +15,8 @@ use crate::Error;
 /// Nothing else is touched, since the user may have named a folder that holds other things too.
 const CACHES: [&str; 3] = ["advisories-v1", CLONES, "models-v1"];
 const CLONES: &str = "clones-v1";
-/// Offline, this could not be fetched again.
-const SYNCED_INDEX: &str = "synced.index";
+/// The stem of the synced index and feeds. Offline, they could not be fetched again.
+const SYNCED: &str = "synced";
 
 /// What [`Remediator::clean`] removed.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -87,7 +87,10 @@ fn clean_cache(folder: &Path, cutoff: SystemTime, projects: &BTreeSet<PathBuf>) 
         let Usage { bytes, written } = Usage::of(&entry.path());
         let next = projects.range(entry.path()..).next();
         let holds_project = next.is_some_and(|project| project.starts_with(entry.path()));
-        if written > cutoff || holds_project || entry.file_name() == SYNCED_INDEX {
+        if written > cutoff
+            || holds_project
+            || Path::new(&entry.file_name()).file_stem() == Some(SYNCED.as_ref())
+        {
             continue;
         }
         if entry.file_type()?.is_dir() {

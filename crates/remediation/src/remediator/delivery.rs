@@ -112,7 +112,7 @@ impl Remediator {
         stored: &StoredRun<'_>,
         patch: &Patch,
     ) -> Result<(), Error> {
-        let StoredRun { plugin, options, history, .. } = stored;
+        let StoredRun { plugin, options, .. } = stored;
         let root = self.relocated.as_ref().unwrap_or(&options.root);
         let read = |files: &_| {
             plugin.operations.read(Files::in_snapshot(root, files), Some(&options.manager))
@@ -133,16 +133,25 @@ impl Remediator {
         }
         read(&snapshot.with(&patched)?)?;
 
-        // The working tree may hold any other patch that passed in this run.
-        let passed = history.iter().filter_map(|entry| entry.task()?.results.passed.as_ref());
-        let mut earlier = Vec::new();
-        for blob in
-            passed.map(|it| it.changes).filter(|it| *it != patch.changes).collect::<BTreeSet<_>>()
-        {
-            earlier.push(changes_in(run, blob).await?);
-        }
-        worktree::write_tree(root, &snapshot, &inputs, &earlier, &changes)?;
+        worktree::write_tree(root, &snapshot, &inputs, &stored.passed(run).await?, &changes)?;
         Ok(())
+    }
+
+    /// Restores the files that `run` wrote to the working tree, unless one has been edited since.
+    ///
+    /// It gives those files, and the command that brings the installed packages up to date.
+    pub async fn undo(&self, run: RunId) -> Result<(Vec<String>, String), Error> {
+        // Opening it keeps any other command from delivering meanwhile.
+        let run = self.engine.open(run).await?;
+        let stored = self.read_run(&run).await?;
+        let options = &stored.options;
+        if options.delivery != Delivery::WorkingTree {
+            return Err(Error::NotInTree(run.id()));
+        }
+        let root = self.relocated.as_ref().unwrap_or(&options.root);
+        let (snapshot, passed) = (snapshot_of(&run, options).await?, stored.passed(&run).await?);
+        let files = worktree::restore_tree(root, &snapshot, &passed)?;
+        Ok((files.iter().map(ToString::to_string).collect(), options.install_command.clone()))
     }
 }
 

@@ -1,5 +1,6 @@
 //! Reading runs. Every record is verified first, and none of this writes or waits for a writer.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use model::Ecosystem;
@@ -183,6 +184,16 @@ impl StoredRun<'_> {
             _ => {}
         }
         Ok(report)
+    }
+
+    /// Every patch that has passed. The working tree may hold any of them.
+    pub(super) async fn passed(&self, run: &RunView) -> Result<Vec<Changes>, Error> {
+        let patches = self.history.iter().filter_map(|entry| entry.task()?.results.passed.as_ref());
+        let mut all = Vec::new();
+        for blob in patches.map(|it| it.changes).collect::<BTreeSet<_>>() {
+            all.push(changes_in(run, blob).await?);
+        }
+        Ok(all)
     }
 
     /// The project with what has passed the gates so far.

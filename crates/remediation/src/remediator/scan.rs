@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use advisories::{Advisories, Lookup, Source};
-use model::{Steering, Version};
+use model::{Gate, Offer, Steering, Version};
 use report::{Explanation, Scan, Sighting, Subject};
 use sandbox::Sandbox;
 use url::Url;
@@ -17,7 +17,8 @@ use crate::session::SessionInputs;
 use crate::settings::{ProjectSettings, SettingsFiles};
 use crate::stored::reported;
 use crate::{
-    Config, Error, FaultKind, Files, ManagerName, Project, Registered, Selection, summary,
+    Config, Error, FaultKind, Files, ManagerName, Permission, Project, Registered, Selection,
+    summary,
 };
 
 /// A project that was scanned for a request. Fixing it needs no second scan.
@@ -30,7 +31,7 @@ pub struct Scanned {
     pub(super) root: PathBuf,
     pub(super) project: Box<dyn Project>,
     pub(super) lookup: Lookup,
-    settings: Box<ProjectSettings>,
+    pub(super) settings: Box<ProjectSettings>,
 }
 
 impl Scanned {
@@ -49,20 +50,22 @@ impl Scanned {
         report::sarif_of(scans.iter().flat_map(Self::entries))
     }
 
-    /// Code scanning finds a file by its path from the top of the repository.
     fn entries(&self) -> impl Iterator<Item = (&Sighting, String, Option<u32>)> {
+        self.scan.findings.iter().flat_map(move |sighting| {
+            let entries = self.project.entries(sighting).into_iter();
+            entries.map(move |(file, line)| (sighting, self.path_in_repository(&file), line))
+        })
+    }
+
+    /// Code scanning finds a project's `file` by its path from the top of the repository.
+    pub(super) fn path_in_repository(&self, file: &str) -> String {
         let top = self.root.ancestors().find(|folder| folder.join(".git").exists());
         // Outside git, the projects of one scan still need paths that differ.
         let holds_all =
             |folder: &&Path| self.request.together.iter().all(|it| it.starts_with(folder));
         let top = top.or_else(|| self.root.ancestors().find(holds_all));
         let folder = top.and_then(|top| self.root.strip_prefix(top).ok()).unwrap_or(Path::new(""));
-        self.scan.findings.iter().flat_map(move |sighting| {
-            let entries = self.project.entries(sighting).into_iter();
-            entries.map(move |(file, line)| {
-                (sighting, folder.join(file).to_string_lossy().into_owned(), line)
-            })
-        })
+        folder.join(file).to_string_lossy().into_owned()
     }
 
     /// With no name left, the request would select every finding.
@@ -144,6 +147,26 @@ impl Remediator {
     ) -> Result<Vec<Explanation>, Error> {
         let (plugin, site, manager) = self.site_for(folder, manager, vec![name.to_owned()]).await?;
         plugin.operations.why(site, &manager, name).await
+    }
+
+    /// The commands that `gate` runs in the project of `request`, unless its settings name others.
+    pub fn commands(&self, request: &FixRequest, gate: Gate) -> Result<Vec<String>, Error> {
+        let manager = request.selection.manager.as_ref();
+        let (plugin, root) = self.detect(&request.folder, manager)?;
+        let files = Files { is_for_scan: true, ..Files::on_disk(&root) };
+        Ok(plugin.operations.read(files, manager)?.commands(gate))
+    }
+
+    /// The breaking upgrades that would clear findings of `scanned`, each with what it clears.
+    ///
+    /// If the policy or the project names the packages that may take one, no other does.
+    pub async fn upgrades(&self, scanned: Scanned) -> Result<Vec<Offer>, Error> {
+        let targets = scanned.scan.findings.iter().map(|it| it.finding.key.clone()).collect();
+        let (plugin, mut site, manager) = scanned.into_site(self)?;
+        if site.config.policy.steering.majors.is_empty() {
+            site.config.policy.allow.insert(Permission::Major);
+        }
+        plugin.operations.upgrades(site, &manager, &targets).await
     }
 
     /// The selectors of the overrides without which every locked version would still be in range.

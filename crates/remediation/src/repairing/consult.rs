@@ -4,7 +4,8 @@ use std::io;
 
 use model::{Finding, PackageId};
 use repair::{
-    Client, Example, Exchange, Miss, Note, Prompt, Question, Source, Try, reply_allowance, vet,
+    Client, Example, Exchange, Miss, Note, Prompt, Question, Rejection, Source, Try,
+    reply_allowance, vet,
 };
 use tokio::task::spawn_blocking;
 use workflow::{Blob, Run};
@@ -78,7 +79,11 @@ impl<P: Plugin> Consultation<'_, P> {
         };
         let has_no_try_left = tries.len() >= context.policy().attempts.get() as usize;
         if let Some(last) = tries.last().filter(|_| has_no_try_left) {
-            return Ok(Stage::GivenUp(last.miss().to_string()));
+            let miss = last.miss().to_string();
+            // The model is told of a miss too, so the flag is named only here.
+            let is_cut = miss.contains(&Rejection::Truncated.to_string());
+            let cure = if is_cut { ", which `--max-reply-tokens` raises" } else { "" };
+            return Ok(Stage::GivenUp(miss + cure));
         }
 
         // A step that was killed after it had its reply finds it here, and does not pay again.
@@ -87,7 +92,8 @@ impl<P: Plugin> Consultation<'_, P> {
             exchange
         } else {
             let prompt = self.prompt(&question).await?;
-            let Some(room) = reply_allowance(options.token_budget, repairs.spent(), &prompt) else {
+            let (budget, longest) = (options.token_budget, options.max_reply_tokens);
+            let Some(room) = reply_allowance(budget, longest, repairs.spent(), &prompt) else {
                 return Ok(Stage::GivenUp("the run's token budget leaves no room to ask".into()));
             };
             context.session.tell(Activity::Repairing(&called.package));

@@ -19,14 +19,21 @@ pub struct RepairConfig {
     pub cassettes: Option<PathBuf>,
     /// How many tokens one run may send and receive.
     pub token_budget: u64,
+    /// How many tokens one reply may have, its thinking included.
+    pub max_reply_tokens: u64,
     /// What finds solved examples of other packages, by how alike their failures are.
     pub embedding_model: Option<EmbeddingModel>,
 }
 
 impl Default for RepairConfig {
     fn default() -> Self {
-        Self { model: None, cassettes: None, token_budget: 200_000, embedding_model: None }
+        let (token_budget, max_reply_tokens) = (200_000, usual_reply_tokens());
+        Self { model: None, cassettes: None, token_budget, max_reply_tokens, embedding_model: None }
     }
+}
+
+fn usual_reply_tokens() -> u64 {
+    8192
 }
 
 impl RepairConfig {
@@ -44,6 +51,8 @@ impl RepairConfig {
 pub(crate) struct RepairOptions {
     pub(crate) replies: Replies,
     pub(crate) token_budget: u64,
+    #[serde(default = "usual_reply_tokens")]
+    pub(crate) max_reply_tokens: u64,
     pub(crate) embedding_model: Option<EmbeddingModel>,
 }
 
@@ -79,7 +88,7 @@ impl RepairOptions {
             Replies::Live { .. } => None,
         };
         let embedding = self.embedding_model.as_ref().map(EmbeddingModel::content_digest);
-        Ok((model, cassette, self.token_budget, embedding.transpose()?))
+        Ok((model, cassette, self.token_budget, self.max_reply_tokens, embedding.transpose()?))
     }
 }
 
@@ -90,14 +99,15 @@ impl Config {
     }
 
     pub(crate) fn repair_options(&self) -> Option<RepairOptions> {
-        let RepairConfig { model, cassettes, token_budget, embedding_model } = self.repair.clone();
+        let RepairConfig { model, cassettes, token_budget, max_reply_tokens, embedding_model } =
+            self.repair.clone();
         let cassette = (cassettes.filter(|_| self.cassette_id.as_str() != "none"))
             .map(|folder| Cassette::at(folder.join(format!("{}.json", self.cassette_id))));
         let replies = match model {
             Some(model) => Replies::Live { model, recorder: cassette },
             None => Replies::Replayed(cassette?),
         };
-        Some(RepairOptions { replies, token_budget, embedding_model })
+        Some(RepairOptions { replies, token_budget, max_reply_tokens, embedding_model })
     }
 
     pub(crate) fn examples(&self) -> Examples {

@@ -114,7 +114,7 @@ fn notes_hold_the_releases_in_between_and_the_declarations() {
 fn a_reply_gets_only_the_room_that_the_budget_leaves() {
     let prompt = Scene::plain().prompt();
     let room = |budget, tokens_in, tokens_out| {
-        reply_allowance(budget, Usage { tokens_in, tokens_out }, &prompt)
+        reply_allowance(budget, 8192, Usage { tokens_in, tokens_out }, &prompt)
     };
     let unspent = room(5000, 0, 0).unwrap();
     assert!(unspent < 5000 - prompt.text().len() as u64 / 2);

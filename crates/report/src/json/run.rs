@@ -25,6 +25,14 @@ struct WireRemaining<'a> {
     next_step: String,
 }
 
+/// A breaking upgrade that `--split` gated alone.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Upgrade")]
+struct WireUpgrade<'a> {
+    branch: &'a str,
+    result: WireRun<'a>,
+}
+
 /// A move, and what the project's checks did with its new release.
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "CheckedMove")]
@@ -130,6 +138,9 @@ pub(super) struct WireRun<'a> {
     /// theirs, and the state is the worst.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     projects: Vec<WireProject<'a, Self>>,
+    /// Present only with `--split`. The other fields are then about the compatible fixes.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    upgrades: Vec<WireUpgrade<'a>>,
 }
 
 impl<'a> WireRun<'a> {
@@ -213,6 +224,23 @@ pub fn report(report: &Report) -> String {
 
 /// The runs of several projects.
 pub fn fixes(projects: &Projects) -> String {
+    to_text(&sum_of(projects))
+}
+
+/// The runs of `--split`: the compatible fixes, and each breaking upgrade with its branch.
+pub fn split(compatible: &Projects, upgrades: &[(String, Projects)]) -> String {
+    fn whole(projects: &Projects) -> WireRun<'_> {
+        match &projects.0[..] {
+            [(_, Part::Scanned(scan))] => WireRun::none(scan),
+            [(_, Part::Ran(report))] => WireRun::of(report),
+            _ => sum_of(projects),
+        }
+    }
+    let upgrades = upgrades.iter().map(|(branch, it)| WireUpgrade { branch, result: whole(it) });
+    to_text(&WireRun { upgrades: upgrades.collect(), ..whole(compatible) })
+}
+
+fn sum_of(projects: &Projects) -> WireRun<'_> {
     let mut sum = WireRun { schema: SCHEMA, ..WireRun::default() };
     let badness = |state: &Option<RunState>| match state {
         None => 0,
@@ -247,5 +275,5 @@ pub fn fixes(projects: &Projects) -> String {
         sum.ignored.extend(own.ignored);
         sum.unprotected = sum.unprotected.max(own.unprotected);
     }
-    to_text(&sum)
+    sum
 }

@@ -3,7 +3,7 @@
 use vocab::plain_line;
 
 /// `text` with no power to format, link, mention anyone or end a table cell.
-pub(super) fn escaped(text: &str) -> String {
+pub(crate) fn escaped(text: &str) -> String {
     let mut escaped = String::new();
     for c in plain_line(text).replace("://", ":\u{200b}//").replace("www.", "www\u{200b}.").chars()
     {

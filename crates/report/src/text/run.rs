@@ -132,6 +132,11 @@ fn delivery(page: &mut Page, run: &Run) {
     let files = words::files(&run.outcome.files);
     page.gap();
     match &run.receipt {
+        // A run that is rejected or fails delivers nothing more, and takes nothing back.
+        Some(Receipt::WorkingTree { .. }) if run.state == RunState::FailedUnrecoverable => {
+            let stays = format!("Its earlier change to {files} is left in place. To take it back:");
+            page.say(0, PLAIN, &stays).command(0, &format!("lockmend undo {}", run.id))
+        }
         Some(Receipt::WorkingTree { install }) => {
             page.say(0, PLAIN, &format!("Wrote {files}. To update the installed packages:"));
             page.command(0, install)

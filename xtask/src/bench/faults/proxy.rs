@@ -15,6 +15,7 @@ use sha2::{Digest as _, Sha512};
 use testkit::{Request, Response, Server};
 
 use super::planting::Fault;
+use crate::bench::lab::npm_registry;
 
 pub(super) struct Proxy {
     server: Server,
@@ -33,8 +34,7 @@ struct State {
 impl Proxy {
     /// No manager may cache the packuments of the `changing` packages.
     pub(super) fn start(changing: BTreeSet<String>) -> Result<Self> {
-        let upstream = Command::new("npm").args(["config", "get", "registry"]).output()?.stdout;
-        let upstream = String::from_utf8(upstream)?.trim().trim_end_matches('/').to_owned();
+        let upstream = npm_registry()?.trim_end_matches('/').to_owned();
         let state = Arc::new(RwLock::new(State { upstream, changing, faulty: None }));
         let shared = Arc::clone(&state);
         let server = Server::start(move |request| {

@@ -83,7 +83,7 @@ impl Job {
         let Results { projects, seen, pull_request } =
             repository.fix(scans, &args.start.pull_request).await?;
         let pull_request =
-            pull_request.unwrap_or(Ok(None)).map(|pull| pull.map(|it| it.url.to_string()));
+            pull_request.transpose().map(|it| Some(it?.pull_request()?.url.to_string()));
         let is_one_of_several = seen.len() > 1;
         let project = |((folder, part), Seen { findings, ignored })| {
             (is_one_of_several.then_some(folder), ending(part, findings, &pull_request), ignored)
@@ -112,7 +112,7 @@ fn ending(
     pull_request: &Result<Option<String>, Error>,
 ) -> Ending {
     match (part, pull_request) {
-        (Part::Scanned(scan), _) => Ending::Unaffected(scan.unchecked),
+        (Part::Scanned(scan), _) => Ending::Unaffected(scan.unchecked.clone()),
         (Part::Ran(report), Ok(url)) => {
             let is_in_it = matches!(report.receipt, Some(Receipt::Branch { .. }));
             Ending::Reported { report, pull_request: url.clone().filter(|_| is_in_it) }
