@@ -5,7 +5,7 @@ use std::path::Path;
 
 use clap::{ArgGroup, Args};
 use forge::{Action, Forge, PullRequest, RemoteBranch, Settings};
-use remediation::{Delivery, FixRequest, Remediator};
+use remediation::{Delivery, FixRequest, Remediator, Selection};
 use report::{Part, Projects, Receipt, Report, RunState};
 use vocab::{RunId, Secret, plain_line};
 
@@ -55,6 +55,8 @@ pub struct PullRequestArgs {
 pub struct Proposal {
     target: Target,
     console: Option<Console>,
+    /// What was selected, if the result says what the project needs now. An earlier run's does not.
+    current: Option<Box<Selection>>,
 }
 
 enum Target {
@@ -101,7 +103,11 @@ impl PullRequestArgs {
             return Ok(None);
         }
         let root = remediator.root_of(&request.folder)?;
-        self.shown(remediator, console, &root, &request.delivery).await.map(Some)
+        let proposal = self.shown(remediator, console, &root, &request.delivery).await?;
+        Ok(Some(Proposal {
+            current: (!request.dry_run).then(|| Box::new(request.selection.clone())),
+            ..proposal
+        }))
     }
 
     /// For a run that is about to continue. Its snapshot is taken, so `HEAD` no longer matters.
@@ -132,7 +138,7 @@ impl PullRequestArgs {
         } else {
             Target::Branch(RemoteBranch::new(root, branch, &self.settings(remediator)).await?)
         };
-        Ok(Proposal { target, console: Some(console.clone()) })
+        Ok(Proposal { target, console: Some(console.clone()), current: None })
     }
 
     /// For `branch` of the project at `root`, with the token in the remediator's environment.
@@ -153,7 +159,7 @@ impl PullRequestArgs {
         settings.gitlab_token = token(GITLAB_TOKENS);
         settings.gitlab_api = api(self.gitlab_url.as_deref())?;
         let forge = Forge::new(root, branch, settings, remediator.client()?).await?;
-        Ok(Proposal { target: Target::PullRequest(Box::new(forge)), console: None })
+        Ok(Proposal { target: Target::PullRequest(Box::new(forge)), console: None, current: None })
     }
 
     fn settings(&self, remediator: &Remediator) -> Settings {
@@ -226,16 +232,21 @@ impl Proposal {
     /// Publishes what the projects that share the branch have delivered or, if nothing is left to
     /// deliver, closes its pull request.
     pub(crate) async fn settle(&self, projects: &Projects) -> Result<Published, Error> {
-        if projects.has_nothing_to_deliver() {
-            self.close().await
-        } else {
-            self.push(projects).await
+        match &self.target {
+            Target::PullRequest(forge)
+                if self.current.is_some() && projects.has_nothing_to_deliver(self.sees_all()) =>
+            {
+                Ok(forge.close().await?.map_or(Published::Nothing, Published::PullRequest))
+            }
+            _ => self.push(projects).await,
         }
     }
 
-    pub(crate) async fn close(&self) -> Result<Published, Error> {
-        let Target::PullRequest(forge) = &self.target else { return Ok(Published::Nothing) };
-        Ok(forge.close().await?.map_or(Published::Nothing, Published::PullRequest))
+    /// Whether its runs are about every finding that the project has now.
+    pub(crate) fn sees_all(&self) -> bool {
+        self.current
+            .as_ref()
+            .is_some_and(|it| it.only.is_empty() && it.min_severity.is_none() && !it.omit_dev)
     }
 
     /// Closes the pull request of each branch that starts with `prefix`, and `is_stale`.

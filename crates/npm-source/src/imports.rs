@@ -10,6 +10,7 @@ use oxc_ast::ast::{
     TSClassImplements, TSInterfaceDeclaration, TSModuleReference, TSType,
 };
 use oxc_ast_visit::Visit;
+use oxc_span::GetSpan as _;
 
 use crate::{package_of, syntax};
 
@@ -21,6 +22,10 @@ pub struct Imports {
     pub specifiers: BTreeSet<String>,
     /// Whether a computed specifier could name any package.
     pub has_computed: bool,
+    /// Whether one could name any of the project's files.
+    pub has_computed_path: bool,
+    /// Its other strings that could name a package, which a library may then load.
+    pub names: BTreeSet<String>,
     /// Whether it has JSX, for which a compiler imports a runtime.
     pub has_jsx: bool,
 }
@@ -35,7 +40,7 @@ pub fn imports(path: &str, text: &str) -> Option<Imports> {
         ..Finder::default()
     };
     finder.visit_program(&program);
-    let Finder { mut found, drops_unused, bound, values } = finder;
+    let Finder { mut found, drops_unused, bound, values, .. } = finder;
     let kept = bound.into_iter().filter(|(name, _)| !drops_unused || values.contains(name));
     found.specifiers.extend(kept.map(|(_, specifier)| specifier.to_owned()));
     Some(found)
@@ -46,6 +51,8 @@ struct Finder<'a> {
     found: Imports,
     /// Whether the compiler drops an import whose names are used only as types.
     drops_unused: bool,
+    /// Where the latest import or export of another module ends.
+    declaration_end: u32,
     /// Each imported name, with its specifier.
     bound: Vec<(&'a str, &'a str)>,
     /// The names that are used as values.
@@ -54,7 +61,20 @@ struct Finder<'a> {
 
 impl<'a> Visit<'a> for Finder<'a> {
     fn enter_node(&mut self, kind: AstKind<'a>) {
+        if let AstKind::ImportDeclaration(_)
+        | AstKind::ExportAllDeclaration(_)
+        | AstKind::ExportFromDeclaration(_)
+        | AstKind::TSImportEqualsDeclaration(_) = kind
+        {
+            self.declaration_end = kind.span().end;
+        }
         match kind {
+            AstKind::StringLiteral(it) if it.span.start >= self.declaration_end => {
+                let name = package_of(it.value.rsplit("node_modules/").next().unwrap_or_default());
+                if !name.contains(char::is_whitespace) && !self.found.names.contains(name) {
+                    self.found.names.insert(name.to_owned());
+                }
+            }
             AstKind::IdentifierReference(it) => _ = self.values.insert(it.name.as_str()),
             AstKind::JSXElement(_) | AstKind::JSXFragment(_) => self.found.has_jsx = true,
             // Its metadata turns types into values.
@@ -111,7 +131,7 @@ impl<'a> Finder<'a> {
     fn request(&mut self, specifier: &Expression<'a>) {
         match start_of(specifier) {
             (start, true) => self.load(start),
-            (start, false) if start.starts_with(['.', '/']) => {}
+            (start, false) if start.starts_with(['.', '/']) => self.found.has_computed_path = true,
             (start, false) if package_of(start) != start => self.load(package_of(start)),
             _ => self.found.has_computed = true,
         }

@@ -242,13 +242,16 @@ impl<'a> File<'_, 'a> {
         }
     }
 
-    /// A test of the module's own shape bears on the whole file, and any other on its function.
+    /// A test of the module's own shape, or one that is stored for later, bears on the whole file.
+    /// Any other bears on its function.
     fn note_test(&mut self, id: NodeId, taken: &Use) {
         let is_of_shape = taken.export.iter().all(|it| it == DEFAULT || it == "__esModule");
         let around: Vec<_> = self.semantic.nodes().ancestor_kinds(id).collect();
         let function = around.iter().find(|it| it.is_function_like());
         let statement = around.iter().rev().nth(1);
-        let code = if is_of_shape { around.last() } else { function.or(statement) };
+        let is_stored = function.is_none()
+            && around.iter().any(|it| matches!(it, AstKind::VariableDeclarator(_)));
+        let code = if is_of_shape || is_stored { around.last() } else { function.or(statement) };
         self.guarded.extend(code.map(|it| (taken.specifier.clone(), it.span())));
         self.optional.insert(taken.clone());
     }
@@ -271,7 +274,15 @@ impl<'a> File<'_, 'a> {
 
     fn destructure(&mut self, pattern: &BindingPattern<'a>, taken: &Use) {
         match pattern {
-            BindingPattern::BindingIdentifier(name) => self.bind(name, taken),
+            BindingPattern::BindingIdentifier(name) => {
+                // Another file may be the one that reads it.
+                let declaration = self.semantic.scoping().symbol_declaration(name.symbol_id());
+                let mut around = self.semantic.nodes().ancestor_kinds(declaration);
+                if let Some(AstKind::ExportDeclaration(export)) = around.nth(1) {
+                    self.found.push((taken.clone(), export.span));
+                }
+                self.bind(name, taken);
+            }
             BindingPattern::ObjectPattern(object) => {
                 for property in &object.properties {
                     let inner = property.key.static_name().and_then(|it| taken.property(&it));

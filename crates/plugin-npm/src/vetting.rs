@@ -42,11 +42,18 @@ pub(crate) async fn vet(
     let mut vetted = Vetted::default();
     for ((release, old), manifests) in releases.iter().zip(try_join_all(lookups).await?) {
         let (Some(new), replaced, previous) = manifests else { continue };
-        let replaced = old.map(|_| replaced.or_else(|| previous.clone()).unwrap_or_default());
+        let replaced = old.map(|_| replaced.unwrap_or_else(|| stand_in(previous.as_ref())));
         let signals = compare(&new, replaced.as_ref(), previous.as_ref(), &mut vetted.not_vetted);
         vetted.notices.extend(signals.into_iter().map(|it| Notice::new((*release).clone(), it)));
     }
     Ok(vetted)
+}
+
+/// What is assumed of a withdrawn release. A later one may be the first to have an install script.
+fn stand_in(previous: Option<&Manifest>) -> Manifest {
+    let mut manifest = previous.cloned().unwrap_or_default();
+    manifest.has_install_script = false;
+    manifest
 }
 
 /// How `new` stands out from the release that it `replaces`, and from the `previous` of its package.

@@ -177,7 +177,11 @@ impl Gates {
 
     /// Whether tracing may have caused `failure`. No second run is traced, and no repeat.
     fn may_be_tracing(&self, failure: &Failure) -> bool {
-        failure.gate > Gate::Install && self.seen.values().any(|it| it.is_traced)
+        // The services and `setup` run after the marking, and fail as the install.
+        let is_seen = |it: &ProbeResult| {
+            failure.gate > Gate::Install || it.failure_of(Gate::Install) == Some(failure)
+        };
+        self.seen.values().any(|it| it.is_traced && is_seen(it))
     }
 
     fn whole(&self, subject: Subject) -> Result<&ProbeResult, Probe> {

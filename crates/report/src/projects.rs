@@ -1,6 +1,8 @@
 //! What became of each project of a repository that has several.
 
-use crate::{Ranked, Report, words};
+use model::Obstacle;
+
+use crate::{Outcome, Ranked, Reason, Remaining, Report, words};
 
 /// The results of one command, in the order in which they were added.
 #[derive(Debug, Default)]
@@ -41,12 +43,24 @@ impl Projects {
         self.0.iter().any(|(_, part)| matches!(part, Part::Failed { .. }))
     }
 
-    /// Whether each was looked at to the end, and none has a fix to deliver.
-    pub fn has_nothing_to_deliver(&self) -> bool {
+    /// Whether none has a fix to deliver, on this machine or any other. A run shows that only if it
+    /// `saw_all` its project's findings.
+    pub fn has_nothing_to_deliver(&self, saw_all: bool) -> bool {
+        let depends_on_machine = |left: &Remaining| {
+            matches!(
+                left.reason,
+                Reason::Blocked(Obstacle::Unpublished { .. } | Obstacle::NeedsNewerNode { .. })
+            )
+        };
         self.0.iter().all(|(_, part)| match part {
-            Part::Scanned(_) => true,
+            Part::Scanned(scan) => scan.filtered == 0,
             Part::Ran(run) => {
-                run.was_checked() && run.outcome.files.is_empty() && run.outcome.failures.is_empty()
+                let Outcome { files, failures, remaining, .. } = &run.outcome;
+                saw_all
+                    && run.was_checked()
+                    && files.is_empty()
+                    && failures.is_empty()
+                    && !remaining.iter().any(depends_on_machine)
             }
             Part::Failed { .. } => false,
         })

@@ -36,11 +36,14 @@ impl<'a> History<'a> {
         self.line("config", &["--get", &format!("remote.{USUAL_REMOTE}.url")])
     }
 
-    /// That remote's default branch if the clone knows it, or else the current branch.
+    /// That remote's default branch if the clone knows it, else `main` or `master`, else the current one.
     pub fn default_branch(&self) -> Option<String> {
         let prefix = format!("refs/remotes/{USUAL_REMOTE}/");
         let head = self.line("symbolic-ref", &[&format!("{prefix}HEAD")]);
         let head = head.and_then(|it| Some(it.strip_prefix(&prefix)?.to_owned()));
+        let usual =
+            ["--count=1", "--format=%(refname:short)", "refs/heads/main", "refs/heads/master"];
+        let head = head.or_else(|| self.line("for-each-ref", &usual));
         head.or_else(|| self.line("branch", &["--show-current"]))
     }
 

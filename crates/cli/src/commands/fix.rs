@@ -1,13 +1,13 @@
 //! The commands that start a run: `fix` and `overrides --prune`.
 
 use remediation::{Delivery, FixRequest, Fixed};
-use report::{json, text};
+use report::{Part, json, text};
 
 use super::{Context, split};
 use crate::args::{DeliveryArgs, FixArgs, Format, OverridesArgs, ProjectArgs};
 use crate::error::Error;
 use crate::exit::Exit;
-use crate::pull_request::Published;
+use crate::pull_request::{Published, alone};
 use crate::repository::{Repository, Results};
 
 pub(super) async fn fix(context: &Context<'_>, args: &FixArgs) -> Result<Exit, Error> {
@@ -29,7 +29,8 @@ pub(super) async fn fix(context: &Context<'_>, args: &FixArgs) -> Result<Exit, E
         Ok(Fixed::Nothing(scan)) => {
             context.print(|| text::nothing_to_fix(&scan), || json::nothing_to_fix(&scan))?;
             if let Some(proposal) = proposal
-                && let closed @ Published::PullRequest(_) = proposal.close().await?
+                && let closed @ Published::PullRequest(_) =
+                    proposal.settle(&alone(Part::Scanned(Box::new((*scan).into())))).await?
             {
                 context.print_news(&closed)?;
             }

@@ -17,6 +17,8 @@ use crate::exit::Exit;
 const SETTINGS: &str = "lockmend.toml";
 const GITLAB_PIPELINE: &str = ".gitlab-ci.yml";
 const GITLAB_INCLUDE: &str = ".gitlab/lockmend.yml";
+const ON_MERGE_REQUESTS: &str = "$CI_PIPELINE_SOURCE == \"merge_request_event\"";
+const ON_BRANCHES: &str = "$CI_COMMIT_BRANCH && $CI_COMMIT_BRANCH != $CI_DEFAULT_BRANCH";
 const NODE_FILES: [&str; 2] = [".nvmrc", ".node-version"];
 const USUAL_NODE: &str = "24";
 
@@ -38,9 +40,10 @@ pub(super) fn init(context: &Context<'_>, args: &InitArgs) -> Result<Exit, Error
         files.push((root.join(SETTINGS), settings(remediator, &request)?));
     }
     let ci = args.ci.unwrap_or_else(|| detect(&history));
+    let other_pipeline = other_pipeline(top);
     let (path, template) = match ci {
         Ci::Github => (".github/workflows/lockmend.yml", include_str!("init/github.yml")),
-        Ci::Gitlab if has_other_pipeline(top) => (GITLAB_INCLUDE, include_str!("init/gitlab.yml")),
+        Ci::Gitlab if other_pipeline.is_some() => (GITLAB_INCLUDE, include_str!("init/gitlab.yml")),
         Ci::Gitlab => (GITLAB_PIPELINE, include_str!("init/gitlab.yml")),
     };
     let values = [
@@ -48,7 +51,7 @@ pub(super) fn init(context: &Context<'_>, args: &InitArgs) -> Result<Exit, Error
         ("%SHA256%", args.archive_sha256.clone().unwrap_or_default()),
         ("%NODE%", node(top, &roots)),
         ("%BRANCH%", history.default_branch().unwrap_or_else(|| "main".to_owned())),
-        ("%PROJECT%", project_flags(top, &roots, args)),
+        ("%PROJECT%", project_flags(top, args)?),
     ];
     if let Some((_, odd)) = values
         .iter()
@@ -61,7 +64,10 @@ pub(super) fn init(context: &Context<'_>, args: &InitArgs) -> Result<Exit, Error
     }
     let workflow =
         values.iter().fold(template.to_owned(), |text, (blank, it)| text.replace(blank, it));
-    files.push((top.join(path), workflow));
+    // Beside branch pipelines, a merge request's own would be the only one that decides a merge.
+    let has_only_branch_pipelines = other_pipeline.is_some_and(|it| !it.contains("merge_request"));
+    let rule = if has_only_branch_pipelines { ON_BRANCHES } else { ON_MERGE_REQUESTS };
+    files.push((top.join(path), workflow.replace("%RULE%", rule)));
 
     let (mut written, mut told) = (Vec::new(), String::new());
     for (file, text) in files {
@@ -101,10 +107,11 @@ fn detect(history: &History<'_>) -> Ci {
     if is_gitlab { Ci::Gitlab } else { Ci::Github }
 }
 
-/// Whether the repository has a pipeline that `init` did not write.
-fn has_other_pipeline(top: &Path) -> bool {
+/// The repository's pipeline, unless `init` wrote it.
+fn other_pipeline(top: &Path) -> Option<String> {
     let first_line = include_str!("init/gitlab.yml").lines().next().unwrap_or_default();
-    fs_err::read(top.join(GITLAB_PIPELINE)).is_ok_and(|it| !it.starts_with(first_line.as_bytes()))
+    let text = String::from_utf8_lossy(&fs_err::read(top.join(GITLAB_PIPELINE)).ok()?).into_owned();
+    (!text.starts_with(first_line)).then_some(text)
 }
 
 /// The major version of Node that the first project or the repository names.
@@ -118,17 +125,17 @@ fn node(top: &Path, roots: &[PathBuf]) -> String {
     major.map_or_else(|| USUAL_NODE.to_owned(), |it| it.to_string())
 }
 
-/// What names the projects in a command that runs at the repository's top.
-fn project_flags(top: &Path, roots: &[PathBuf], args: &InitArgs) -> String {
-    let holds_all = |folder: &&Path| roots.iter().all(|it| it.starts_with(folder));
-    let folder = roots[0].ancestors().find(holds_all).and_then(|it| it.strip_prefix(top).ok());
-    let folder = folder.map(Path::to_string_lossy).filter(|it| !it.is_empty());
+/// What names the projects in a command that runs at the repository's top. A pull request may add
+/// a project, so the command is always recursive.
+fn project_flags(top: &Path, args: &InitArgs) -> Result<String, Error> {
+    let folder = fs_err::canonicalize(&args.project.dir)?;
+    let folder = folder.strip_prefix(top).map(Path::to_string_lossy).unwrap_or_default();
     let flags = [
-        folder.map(|it| format!(" {}", report::text::quoted(&format!("./{it}")))),
-        (roots.len() > 1).then(|| " --recursive".to_owned()),
+        (!folder.is_empty()).then(|| format!(" {}", report::text::quoted(&format!("./{folder}")))),
+        Some(" --recursive".to_owned()),
         args.project.manager.as_ref().map(|it| format!(" --manager {it}")),
     ];
-    flags.into_iter().flatten().collect()
+    Ok(flags.into_iter().flatten().collect())
 }
 
 fn next_steps(ci: Ci, path: &str, has_archive: bool) -> String {

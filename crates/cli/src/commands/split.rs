@@ -55,11 +55,10 @@ pub(super) async fn fix(
             done.push((name, projects));
         }
         // A run that was narrowed cannot tell what the other branches are for.
-        let is_whole = repository.first_project().selection.only.is_empty()
-            && remediator.config().policy.steering.majors.is_empty();
+        let is_whole = remediator.config().policy.steering.majors.is_empty();
         let proposal =
             publishing.unchecked(remediator, console, &repository.first_project()).await?;
-        if let Some(proposal) = proposal.filter(|_| is_whole) {
+        if let Some(proposal) = proposal.filter(|it| is_whole && it.sees_all()) {
             let is_stale = |name: &str| done.iter().all(|(known, _)| known != name);
             for closed in proposal.close_others(&prefix, is_stale).await? {
                 context.print_news(&closed)?;

@@ -33,6 +33,7 @@ fn a_workflow_names_what_was_found_and_replaces_nothing() {
     project.write(".gitlab-ci.yml", "build: {}\n");
     world.run(&["init", "--force"]).exits(0).says("include: [local: .gitlab/lockmend.yml]");
     assert_eq!(project.read(".gitlab-ci.yml"), "build: {}\n");
+    assert!(!project.read(".gitlab/lockmend.yml").contains("merge_request_event"));
     assert_eq!(project.read("lockmend.toml"), all.join("\n"));
 }
 
@@ -59,6 +60,11 @@ fn the_pipeline_gates_proposes_and_fails_when_nothing_could_be_checked() {
         Ran::of(shell.current_dir(project.path()))
     };
     job("--since").exits(0);
+    for name in ["package.json", "package-lock.json"] {
+        project.write(&format!("added/{name}"), project.read(name));
+    }
+    job("--since").exits(1).says("3 new findings");
+    fs_err::remove_dir_all(project.path().join("added")).unwrap();
     job("--format gitlab").exits(0);
     job("--pr").exits(0).says("Left: 1 finding").says("Opened https://gitlab.example");
 

@@ -84,11 +84,15 @@ fn a_merge_request_is_opened_kept_and_closed_under_the_same_rules() {
     fix(token, &[]).exits(0).says("merged or declined");
     gitlab.edit("state", "opened");
 
+    for flags in [&["--min-severity=critical"][..], &["--min-severity=critical", "--dry-run"]] {
+        fix(token, flags).exits(0).says("Nothing to fix");
+    }
+
     // The findings are fixed by hand, which counts once that is pushed.
     world.run(&["fix"]).exits(0);
     fix(token, &[]).exits(0);
     project.commit();
-    project.git(&["stash", "--all"]);
+
     assert_eq!(shown(&["state"]), ["opened"]);
     project.git(&["push", "origin", "main"]);
     fix(token, &[]).exits(0).says("Closed https://gitlab.example");

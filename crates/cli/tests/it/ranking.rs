@@ -26,7 +26,7 @@ fn the_source_shows_how_a_dependency_is_used() {
     const ALIASES: &str =
         r#"{"compilerOptions": {"paths": {"@/*": ["./scripts/*"], "b": ["./node_modules/a"],}}}"#;
     #[rustfmt::skip]
-    let table: [(Files, &str, &str); 22] = [
+    let table: [(Files, &str, &str); 28] = [
         (&[], "", "not_imported"),
         (&[("src/a.js", "require('a/sub')")], "", "imported"),
         (&[("src/a.svelte", "<script>import A from 'a'</script>")], "", "imported"),
@@ -43,7 +43,13 @@ fn the_source_shows_how_a_dependency_is_used() {
         (&[("src/a.ts", "import 'b'"), ("tsconfig.json", ALIASES)], "", "imported"),
         (&[("src/a.ts", "import 'a'"), ("src/a/index.ts", ""), ("jsconfig.json", r#"{"compilerOptions": {"baseUrl": "src"}}"#)], "", "not_imported"),
         (&[("src/a.js", "require(process.argv[2])")], "", "unknown"),
-        (&[("src/a.js", "import(`./${process.argv[2]}`)")], "", "not_imported"),
+        (&[("src/a.js", "import(`./${process.argv[2]}`)")], "", "unknown"),
+        (&[("src/a.js", "// require('a')\nlog('a is not used')")], "", "not_imported"),
+        (&[("src/a.js", "app.set('view engine', 'a')")], "", "unknown"),
+        (&[("src/a.js", "require('./generated/client')")], "", "unknown"),
+        (&[("Dockerfile", "CMD node -r a/init .")], "", "unknown"),
+        (&[("angular.json", r#"{"scripts": ["node_modules/a/a.js"]}"#)], "", "unknown"),
+        (&[("index.html", "<script src='scripts/b.js'>"), ("scripts/b.js", "import 'a'")], "", "imported"),
         (&[("src/a.js", "import a from 'a'; function (")], "", "unknown"),
         (&[], r#""lint": "CI=1 a --fix""#, "tooling"),
         (&[], r#""start": "a serve""#, "imported"),

@@ -42,6 +42,9 @@ fn only_a_flaw_that_the_branch_adds_fails() {
     world.run(&["scan", "--since=main"]).exits(0).says("it already had 2 findings");
     depend(&world, r#""direct": "1.0.0""#, r#""direct": "0.9.0""#);
     assert_eq!(new_in(&world, project.path(), "main"), none);
+    world.advisories.add(&advisory("MAL-1", "direct").fixed("1.0.1"));
+    assert_eq!(new_in(&world, project.path(), "main"), ["direct 0.9.0"]);
+    world.advisories.add(&advisory("MAL-1", "unrelated").since("0"));
     depend(&world, r#""direct":"#, r#""added": "1.0.0", "twin": "npm:direct@1.0.0", "direct":"#);
     let added = ["added 1.0.0", "direct 0.9.0"];
     assert_eq!(new_in(&world, project.path(), "main"), added);

@@ -168,8 +168,8 @@ async fn gather(
         // An optional dependency for another platform is locked, and not installed.
         let is_absent =
             edge.target.as_ref().and_then(NodeId::package).is_some_and(|it| !present.contains(it));
-        if let (NodeId::Registry(owner), false) = (owner, is_absent) {
-            changed.entry(owner).or_default().insert(edge.name.to_string());
+        if let NodeId::Registry(owner) = owner {
+            changed.entry(owner).or_default().extend((!is_absent).then(|| edge.name.to_string()));
         }
     }
     let packages = installed.iter().filter_map(|it| {

@@ -13,8 +13,7 @@ use super::MANIFEST;
 use crate::tsconfig;
 
 /// Folders, names and suffixes of the files that a package publishes and never loads.
-const UNUSED: [&str; 13] = [
-    "docs",
+const UNUSED: [&str; 12] = [
     "gulpfile",
     "Gruntfile",
     "test",
@@ -69,9 +68,13 @@ pub(super) fn of_package(
         return Ok(BTreeSet::new());
     }
     let is_run = |path: &str| {
-        let is_setting =
-            [".config.js", ".config.mjs", ".conf.js"].iter().any(|it| path.ends_with(it));
-        is_script(path) && !is_setting && !path.split(['/', '.']).any(|part| UNUSED.contains(&part))
+        // Deeper down, such a file is a part of the tool that the package is.
+        let is_setting = !path.contains('/')
+            && [".config.js", ".config.mjs", ".conf.js"].iter().any(|it| path.ends_with(it));
+        is_script(path)
+            && !is_setting
+            && !path.starts_with("docs/")
+            && !path.split(['/', '.']).any(|part| UNUSED.contains(&part))
     };
     let mut texts = package.texts(|path| path == MANIFEST || is_run(path))?;
     let style = Style::of(&texts.remove(MANIFEST).unwrap_or_default(), None);

@@ -4,10 +4,12 @@ use std::path::Path;
 
 use npm_source::is_source;
 
-/// Files that can name a package, and that are no code.
-const STYLES_AND_PAGES: [&str; 6] = ["css", "scss", "sass", "less", "mdx", "html"];
+/// The extensions of the files that can name a package, and are not parsed.
+const STYLES_AND_PAGES: &str = "css scss sass less mdx html ejs pug hbs coffee";
+/// Settings that say what the application loads when it runs.
+const DEPLOYMENT: &str = "Dockerfile Procfile angular.json nuxt.config.js nuxt.config.ts";
 const TEST_FOLDERS: &str =
-    "test tests __tests__ __mocks__ __fixtures__ spec e2e cypress playwright stories fixtures";
+    "test tests __tests__ __mocks__ __fixtures__ spec e2e cypress playwright fixtures";
 /// Below these, a folder called `test` is a page.
 const ROUTE_FOLDERS: &str = "pages routes app";
 /// What a file's name has between two dots, or starts with, if it is for tests.
@@ -18,7 +20,9 @@ const TOOL_FILES: &str = "gulpfile Gruntfile webpack rollup karma jest vitest da
 
 /// Frameworks that serve the application, whichever script names them.
 pub(super) const FRAMEWORKS: &str = "next nuxt astro @remix-run/serve @react-router/serve \
-    @strapi/strapi @keystone-6/core payload sails blitz @sveltejs/kit";
+    @strapi/strapi @keystone-6/core payload sails blitz @sveltejs/kit electron";
+/// Packages that a framework's settings name, and that then serve the application.
+pub(super) const SERVERS: &str = "@astrojs/node @sveltejs/adapter-node";
 /// Commands that only build or watch, even where `start` runs them.
 pub(super) const BUILDERS: &str = "react-scripts react-app-rewired @craco/craco vite webpack \
     webpack-cli webpack-dev-server parcel rollup esbuild typescript @angular/cli @nestjs/cli \
@@ -65,7 +69,16 @@ pub(crate) fn is_read(path: &Path) -> bool {
             && !name.contains("npmrc"));
     let is_command = extension.is_empty() && path.parent().is_some_and(|it| it.ends_with("bin"));
     let is_code = is_source(name) && !name.starts_with(".pnp");
-    !is_vendored && (is_code || is_command || is_setting || STYLES_AND_PAGES.contains(&extension))
+    !is_vendored
+        && (is_code
+            || is_command
+            || is_setting
+            || is_among(STYLES_AND_PAGES, extension)
+            || is_deployment(path))
+}
+
+pub(super) fn is_deployment(path: &Path) -> bool {
+    is_among(DEPLOYMENT, name_and_extension(path).0)
 }
 
 /// Whether the file at `path` in a package is a test, a script or a setting, by its name alone.

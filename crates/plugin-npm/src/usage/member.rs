@@ -6,13 +6,13 @@ use std::path::Path;
 
 use model::Usage;
 use npm_graph::{Edge, EdgeKind, NodeId, Project};
-use npm_source::{Imports, package_of};
+use npm_source::{Imports, is_source, package_of};
 use serde_json::Value;
 use worktree::Snapshot;
 
 use super::conventions::{
-    BUILDERS, FRAMEWORKS, JSX_RUNTIMES, LOADED_BY_OTHERS, framework_of, is_among, is_plugin,
-    is_tooling, runs,
+    BUILDERS, FRAMEWORKS, JSX_RUNTIMES, LOADED_BY_OTHERS, SERVERS, framework_of, is_among,
+    is_deployment, is_plugin, is_tooling, runs,
 };
 use super::resolver::{self, Resolver, Target, is_built_in, strings};
 use crate::tsconfig::{self, follow};
@@ -66,6 +66,11 @@ pub(super) fn shipped<'a>(
     let (mut pending, mut shipped) = (by_name.chain(entries).collect::<Vec<_>>(), BTreeSet::new());
     while let Some(path) = pending.pop() {
         let is_new = path.extension().is_none_or(|it| it != "json") && shipped.insert(path);
+        if is_new && path.extension().is_some_and(|it| it == "html") {
+            let (folder, sources) = (path.parent().unwrap_or(path), quoted(&files[path].text));
+            let sources = sources.filter(|it| is_source(it));
+            pending.extend(sources.filter_map(|it| resolver::file(&follow(folder, it), files)));
+        }
         let read = member_of(path).zip(files[path].imports.as_ref()).filter(|_| is_new);
         let Some((member, imports)) = read else { continue };
         for target in
@@ -103,7 +108,8 @@ impl<'a> Member<'a> {
             is_in_doubt: false,
         };
         for key in SETTINGS.split(' ') {
-            member.search(&member.manifest[key].to_string(), Usage::Tooling);
+            let settings = member.manifest[key].to_string();
+            member.name(quoted(&settings).map(package_of), Usage::Tooling);
         }
         member
     }
@@ -117,18 +123,21 @@ impl<'a> Member<'a> {
         files: &Files<'_>,
     ) {
         let usage = if is_shipped { Usage::Imported } else { Usage::Tooling };
+        // To name a package is not to import it, but settings and libraries load it by that name.
+        let named = if is_shipped || is_deployment(path) { Usage::Unknown } else { usage };
         let Some(imports) = &file.imports else {
+            if path.extension().is_none() {
+                self.name(words(&file.text).map(package_of), named);
+            }
             if !path.ends_with("package.json") {
-                self.search(&file.text, usage.min(Usage::Unknown));
+                self.name(quoted(&file.text).map(package_of), named);
             }
             return;
         };
-        // Settings name their plugins in strings.
-        if !is_shipped && path.parent() == Some(self.folder) {
-            self.search(&file.text, usage);
-        }
+        self.name(imports.names.iter().map(String::as_str), named);
         for specifier in &imports.specifiers {
             for target in self.resolver.resolve(specifier, path, files) {
+                self.is_in_doubt |= is_shipped && matches!(target, Target::Missing);
                 let Target::Package(name) = target else { continue };
                 let is_known = self.declares(&name);
                 // A bundler's alias can lead from such a name to any package.
@@ -145,7 +154,7 @@ impl<'a> Member<'a> {
             }
         }
         self.ships_anything |= imports.has_computed && is_shipped;
-        self.is_in_doubt |= imports.has_computed;
+        self.is_in_doubt |= imports.has_computed || (is_shipped && imports.has_computed_path);
     }
 
     /// What it does with one of its dependencies.
@@ -160,6 +169,7 @@ impl<'a> Member<'a> {
         let seen = self.seen.get(name).copied().unwrap_or(Usage::NotImported);
         match seen.max(if is_tool { Usage::Tooling } else { Usage::NotImported }) {
             _ if is_started => Usage::Imported,
+            Usage::Tooling if is_among(SERVERS, name) => Usage::Imported,
             Usage::Tooling if is_dev || is_among(BUILDERS, name) => Usage::Tooling,
             Usage::Tooling | Usage::NotImported
                 if self.ships_anything || (!is_dev && is_among(LOADED_BY_OTHERS, name)) =>
@@ -184,16 +194,20 @@ impl<'a> Member<'a> {
         self.seen.entry(name.to_owned()).and_modify(|it| *it = usage.max(*it)).or_insert(usage);
     }
 
-    /// Notes each dependency that `text` has in quotes, or as a path below `node_modules`.
-    fn search(&mut self, text: &str, usage: Usage) {
-        let quoted = text.split(['"', '\'', '`']).map(|it| it.trim_start_matches('~'));
-        let below = quoted.map(|it| it.rsplit("node_modules/").next().unwrap_or(it));
-        for name in below.map(package_of).collect::<BTreeSet<_>>() {
+    /// Notes those of `names` that are its dependencies.
+    fn name<'n>(&mut self, names: impl Iterator<Item = &'n str>, usage: Usage) {
+        for name in names.collect::<BTreeSet<_>>() {
             if self.declares(name) {
                 self.note(name, usage);
             }
         }
     }
+}
+
+/// What `text` has in quotes. Of a path below `node_modules`, the part below that.
+fn quoted(text: &str) -> impl Iterator<Item = &str> {
+    let quoted = text.split(['"', '\'', '`']).map(|it| it.trim_start_matches('~'));
+    quoted.map(|it| it.rsplit("node_modules/").next().unwrap_or(it))
 }
 
 fn words(script: &str) -> impl Iterator<Item = &str> {

@@ -17,6 +17,8 @@ const EXTENSIONS: [&str; 10] =
 pub(super) enum Target<'f> {
     File(&'f Path),
     Package(String),
+    /// Code that is not among the project's files, such as a generated client.
+    Missing,
 }
 
 /// The aliases of one of the project's packages.
@@ -70,7 +72,9 @@ impl Resolver {
             None => file(&path, files).map(Target::File),
         };
         if specifier.starts_with('.') {
-            return Vec::from_iter(from.parent().and_then(|it| at(follow(it, specifier))));
+            let found = from.parent().and_then(|it| at(follow(it, specifier)));
+            let is_code = npm_source::is_script(specifier);
+            return Vec::from_iter(found.or(is_code.then_some(Target::Missing)));
         }
         let aliased = self.aliases.iter().filter_map(|(pattern, replacement)| {
             let rest = match pattern.split_once('*') {

@@ -42,7 +42,8 @@ impl Remediator {
 }
 
 /// Takes out and counts the `findings` that the project `had`. A flaw that a release keeps
-/// through an upgrade is not new, and one more flawed release beside the old ones is.
+/// through an upgrade is not new, and one more flawed release beside the old ones is. Each release of
+/// malware is a payload of its own.
 fn remove_known(findings: &mut Vec<Sighting>, mut had: BTreeSet<&FindingKey>) -> usize {
     let flaw = |key: &FindingKey| (key.package.name.clone(), key.advisory.clone());
     let (all, mut replaced) = (findings.len(), BTreeMap::<_, usize>::new());
@@ -52,7 +53,7 @@ fn remove_known(findings: &mut Vec<Sighting>, mut had: BTreeSet<&FindingKey>) ->
     }
     findings.retain(|it| {
         let left = replaced.entry(flaw(&it.finding.key)).or_default();
-        left.checked_sub(1).inspect(|fewer| *left = *fewer).is_none()
+        it.finding.malware || left.checked_sub(1).inspect(|fewer| *left = *fewer).is_none()
     });
     all - findings.len()
 }

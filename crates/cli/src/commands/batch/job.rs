@@ -15,6 +15,7 @@ use crate::commands::Context;
 use crate::console::Console;
 use crate::error::{Error, one_line};
 use crate::list::Listed;
+use crate::pull_request::Published;
 use crate::repository::{Repository, Results, Seen, known_names};
 
 pub(super) struct Job {
@@ -82,6 +83,12 @@ impl Job {
         let known = known_names(&scans);
         let Results { projects, seen, pull_request } =
             repository.fix(scans, &args.start.pull_request).await?;
+        // No project's ending tells what became of a pull request that had nothing left to fix.
+        match pull_request.as_ref().filter(|_| projects.has_nothing_to_deliver(true)) {
+            Some(Ok(closed @ Published::PullRequest(_))) => console.status(&closed.to_string()),
+            Some(Err(error)) => console.status(&one_line(error)),
+            _ => {}
+        }
         let pull_request =
             pull_request.transpose().map(|it| Some(it?.pull_request()?.url.to_string()));
         let is_one_of_several = seen.len() > 1;

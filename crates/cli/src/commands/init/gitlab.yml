@@ -17,10 +17,10 @@
 lockmend-gate:
   extends: .lockmend
   rules:
-    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+    - if: %RULE%
   script:
-    # A pipeline on the merged result has the target's commit, and any other has only the merge base.
-    - lockmend scan%PROJECT% --all --since "${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$CI_MERGE_REQUEST_DIFF_BASE_SHA}"
+    # Each kind of pipeline has its own name for what it is to be compared with.
+    - lockmend scan%PROJECT% --all --since "${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-${CI_MERGE_REQUEST_DIFF_BASE_SHA:-origin/$CI_DEFAULT_BRANCH}}"
 
 lockmend-report:
   extends: .lockmend
@@ -41,5 +41,5 @@ lockmend-fix:
     # The job's own token can neither push nor open a merge request.
     - git remote set-url origin "$CI_PROJECT_URL.git"
     - git config --replace-all credential.helper ''
-    - git config --add credential.helper '!f() { echo username=lockmend; echo "password=$GITLAB_TOKEN"; }; f'
+    - git config --add "credential.$CI_SERVER_URL.helper" '!f() { echo username=lockmend; echo "password=$GITLAB_TOKEN"; }; f'
     - lockmend fix%PROJECT% --branch lockmend/fixes --pr --base "$CI_DEFAULT_BRANCH" --pass-with-findings
