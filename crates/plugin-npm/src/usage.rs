@@ -4,12 +4,13 @@ mod conventions;
 mod member;
 mod resolver;
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::io;
 use std::path::Path;
 
 use model::{PackageId, PackageName, Reach, Usage};
-use npm_graph::{Edge, Graph, NodeId, Project};
+use npm_graph::{Edge, EdgeKind, Graph, NodeId, Project};
 use npm_source::{imports, is_source};
 use npm_tools::parsing_each;
 use worktree::Snapshot;
@@ -26,13 +27,13 @@ pub(crate) fn reach(
     sources: &Snapshot,
     packages: &[&PackageId],
 ) -> io::Result<Vec<Reach>> {
-    let plain: Vec<_> = sources.plain_files().collect();
+    let plain: Vec<_> = sources.plain_files().filter(|(path, _)| is_read(path.as_path())).collect();
     let files = parsing_each(&plain, |&(path, bytes)| {
         let (name, text) = (path.to_string(), String::from_utf8_lossy(bytes));
         let is_parsed = is_source(&name) && bytes.len() <= LARGEST_PARSED;
         (path.as_path(), File { imports: is_parsed.then(|| imports(&name, &text)).flatten(), text })
     })?;
-    let files = &BTreeMap::from_iter(files);
+    let files = &HashMap::from_iter(files);
     let folders = project.workspaces.keys();
     let mut members: BTreeMap<_, _> =
         folders.map(|it| (Path::new(&**it), Member::new(project, it, sources))).collect();
@@ -67,7 +68,7 @@ fn starts<'a>(
     for member in members.values() {
         for edge in member.edges {
             let usage = if has_source { member.usage(edge) } else { Usage::Unknown };
-            let (name, is_dev) = (&edge.name, edge.kind == npm_graph::EdgeKind::Dev);
+            let (name, is_dev) = (&edge.name, edge.kind == EdgeKind::Dev);
             starts.extend(edge.target.as_ref().map(|node| Start { usage, is_dev, name, node }));
         }
         for (name, usage) in member.undeclared() {
@@ -85,9 +86,9 @@ fn starts<'a>(
 
 /// Gives each release the nearest of the most exposed `starts` that lead to it.
 fn spread<'a>(graph: &'a Graph, mut starts: Vec<Start<'a>>) -> BTreeMap<&'a PackageId, Reach> {
-    starts.sort_by_key(|it| (std::cmp::Reverse(it.usage), it.is_dev));
+    starts.sort_by_key(|it| (Reverse(it.usage), it.is_dev));
     let direct: HashMap<_, _> = starts.iter().rev().map(|it| (it.name, it.node)).collect();
-    let (mut seen, mut reached) = (std::collections::HashSet::new(), BTreeMap::new());
+    let (mut seen, mut reached) = (HashSet::new(), BTreeMap::new());
     for equals in starts.chunk_by(|a, b| a.usage == b.usage) {
         let mut queue: VecDeque<_> = equals.iter().map(|it| (it.node, it)).collect();
         while let Some((node, start)) = queue.pop_front() {

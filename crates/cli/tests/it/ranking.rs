@@ -59,6 +59,8 @@ fn the_source_shows_how_a_dependency_is_used() {
     let world = flawed(&["a"]);
     fs_err::remove_file(world.project.path().join("index.js")).unwrap();
     assert_eq!(world.json(&["scan"], 1)["findings"][0]["use"], "unknown");
+    world.project.write("index.js", "require('a')");
+    assert_eq!(world.json(&["scan"], 1)["findings"][0]["use"], "imported");
     for (files, scripts, expected) in table {
         let project = TempProject::new(&package("app@1.0.0"));
         project.write("index.js", "");

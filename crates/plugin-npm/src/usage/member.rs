@@ -1,7 +1,7 @@
 //! What the files and scripts of one of the project's own packages do with each dependency.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
 use model::Usage;
@@ -28,7 +28,7 @@ pub(super) struct File<'a> {
     pub(super) imports: Option<Imports>,
 }
 
-type Files<'a> = BTreeMap<&'a Path, File<'a>>;
+type Files<'a> = HashMap<&'a Path, File<'a>>;
 
 pub(super) struct Member<'a> {
     folder: &'a Path,
@@ -50,7 +50,7 @@ pub(super) struct Member<'a> {
 pub(super) fn shipped<'a>(
     files: &Files<'a>,
     members: &BTreeMap<&Path, Member<'_>>,
-) -> BTreeSet<&'a Path> {
+) -> HashSet<&'a Path> {
     let member_of = |path: &Path| path.ancestors().find_map(|it| members.get(it));
     let by_name = files.keys().copied().filter(|path| {
         member_of(path)
@@ -63,7 +63,7 @@ pub(super) fn shipped<'a>(
             named.chain(member.starting.iter().copied().filter(|it| !it.contains("config")));
         named.filter_map(|it| resolver::file(&follow(member.folder, it), files))
     });
-    let (mut pending, mut shipped) = (by_name.chain(entries).collect::<Vec<_>>(), BTreeSet::new());
+    let (mut pending, mut shipped) = (by_name.chain(entries).collect::<Vec<_>>(), HashSet::new());
     while let Some(path) = pending.pop() {
         let is_new = path.extension().is_none_or(|it| it != "json") && shipped.insert(path);
         if is_new && path.extension().is_some_and(|it| it == "html") {

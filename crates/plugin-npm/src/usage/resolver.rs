@@ -1,6 +1,6 @@
 //! Finds the file or the package that a specifier means, through the project's path aliases.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use npm_source::package_of;
@@ -64,7 +64,7 @@ impl Resolver {
         &self,
         specifier: &str,
         from: &Path,
-        files: &BTreeMap<&'f Path, T>,
+        files: &HashMap<&'f Path, T>,
     ) -> Vec<Target<'f>> {
         let specifier = specifier.split('?').next().unwrap_or_default();
         let at = |path: PathBuf| match path.to_string_lossy().rsplit_once("node_modules/") {
@@ -118,7 +118,7 @@ pub(super) fn is_built_in(name: &str) -> bool {
 }
 
 /// The file that Node or a compiler finds for `path`.
-pub(super) fn file<'f, T>(path: &Path, files: &BTreeMap<&'f Path, T>) -> Option<&'f Path> {
+pub(super) fn file<'f, T>(path: &Path, files: &HashMap<&'f Path, T>) -> Option<&'f Path> {
     let known = |path: &Path| files.get_key_value(path).map(|(&it, _)| it);
     // TypeScript names a file by what it is compiled to.
     let stems = || [path.to_owned(), path.join("index"), path.with_extension("")];

@@ -9,11 +9,12 @@ use walkdir::WalkDir;
 use workflow::{Listing, StateKind};
 
 use super::Remediator;
+use super::ranking::REACHES;
 use crate::Error;
 
 /// The folders of the cache whose entries can each be fetched again, besides the plugins'.
 /// Nothing else is touched, since the user may have named a folder that holds other things too.
-const CACHES: [&str; 3] = ["advisories-v1", CLONES, "models-v1"];
+const CACHES: [&str; 4] = ["advisories-v1", CLONES, "models-v1", REACHES];
 const CLONES: &str = "clones-v1";
 /// The stem of the synced index and feeds. Offline, they could not be fetched again.
 const SYNCED: &str = "synced";

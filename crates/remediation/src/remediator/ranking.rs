@@ -1,15 +1,21 @@
 //! Ranks a scan's findings, and narrows them to those that are new or have a fix.
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::collections::{BTreeMap, HashSet};
+use std::io;
+use std::path::{Path, PathBuf};
 
 use advisories::{Feed, Threats};
 use model::{Finding, PackageId, Reach};
 use report::{Inventory, Ranked, Triage};
+use vocab::Digest;
+use worktree::RelativePath;
 
 use super::{Remediator, Scanned};
 use crate::Error;
 use crate::project::capture_only;
+
+/// The folder of the cache that has how each project reaches its flawed releases.
+pub(super) const REACHES: &str = "reaches-v1";
 
 /// How a scan is ranked and narrowed. The default keeps every finding, and uses any synced feeds.
 #[derive(Debug, Clone, Default)]
@@ -50,13 +56,32 @@ impl Remediator {
         Ok(Ranked::new(scanned.scan.clone(), triage.collect()).since(since))
     }
 
+    /// Parsing a large project takes as long as the rest of a scan, so its latest result is kept.
     fn reaches(&self, scanned: &Scanned, packages: &[&PackageId]) -> Result<Vec<Reach>, Error> {
         let Scanned { root, project, .. } = scanned;
         if packages.is_empty() {
             return Ok(Vec::new());
         }
-        let sources = capture_only(&self.config, root, &**project, |it| project.shows_usage(it))?;
-        Ok(project.reach(&sources, packages)?)
+        let inputs = project.inputs();
+        let inputs: HashSet<_> = inputs.iter().map(RelativePath::as_path).collect();
+        let is_wanted = |path: &Path| project.shows_usage(path) || inputs.contains(path);
+        let sources = capture_only(&self.config, root, &**project, is_wanted)?;
+        let contents = sources.plain_files().map(|(path, it)| (path.to_string(), Digest::of(it)));
+        let question =
+            (env!("CARGO_PKG_VERSION"), project.manager(), packages, contents.collect::<Vec<_>>());
+        let question = Digest::of(&serde_json::to_vec(&question).map_err(io::Error::from)?);
+
+        let folder = self.config.cache_dir.join(REACHES);
+        let file = folder.join(Digest::of(root.as_os_str().as_encoded_bytes()).to_hex());
+        let kept = fs_err::read(&file).ok().and_then(|it| serde_json::from_slice(&it).ok());
+        if let Some((_, reaches)) = kept.filter(|(asked, _): &(Digest, _)| *asked == question) {
+            return Ok(reaches);
+        }
+        let reaches = project.reach(&sources, packages)?;
+        let answer = serde_json::to_vec(&(question, &reaches)).map_err(io::Error::from)?;
+        // An answer that is lost or torn only costs the parsing again.
+        let _ = fs_err::create_dir_all(folder).and_then(|()| fs_err::write(file, answer));
+        Ok(reaches)
     }
 }
 
