@@ -69,6 +69,11 @@ pub enum Error {
 }
 
 impl Error {
+    /// Whether the source has nothing for the ecosystem that was asked about.
+    pub fn is_absence(&self) -> bool {
+        matches!(self, Self::Empty(_) | Self::EmptyFor { .. } | Self::NotSynced)
+    }
+
     pub(crate) fn malformed(file: &str, problem: impl std::fmt::Display) -> Self {
         Self::Malformed { file: plain_line(file), problem: brief(&problem.to_string()) }
     }
@@ -106,7 +111,8 @@ impl Hint for Error {
             }
             Self::Incomplete(_) => "Check the OSV address, and try again in a few minutes.",
             Self::NotSynced | Self::Damaged => {
-                "Run `lockmend advisories sync` while online, or pass `--advisories PATH`."
+                "Run `lockmend advisories sync` while online, with `--manager` for any ecosystem but \
+                 npm, or pass `--advisories PATH`."
             }
             Self::BadFeed { feed, .. } => &format!("Download it again from {}.", feed.home()),
             Self::Ignores(_) => "Correct that entry: osv-scanner's manual lists the keys.",

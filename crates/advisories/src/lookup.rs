@@ -5,7 +5,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use model::{AdvisoryId, AdvisorySet, Cvss, Ecosystem, PackageName};
+use model::{
+    Advisory, AdvisoryId, AdvisorySet, Cvss, Ecosystem, Finding, Informational, PackageId,
+    PackageName,
+};
 use serde::{Deserialize, Serialize};
 use vocab::Digest;
 
@@ -51,21 +54,43 @@ pub struct Lookup {
     /// The highest CVSS rating of each record that has one.
     #[serde(default)]
     pub cvss: BTreeMap<AdvisoryId, Cvss>,
+    /// The records that report no vulnerability, which `set` lacks.
+    #[serde(default)]
+    informational: BTreeMap<PackageName, Vec<(Informational, Advisory)>>,
 }
 
 impl Lookup {
     pub(crate) fn new(provenance: Provenance) -> Self {
-        let (set, unchecked, cvss) = Default::default();
-        Self { set, unchecked, provenance, cvss }
+        let (set, unchecked, cvss, informational) = Default::default();
+        Self { set, unchecked, provenance, cvss, informational }
+    }
+
+    /// The informational records on `package`, but for those that another database reports as a
+    /// vulnerability.
+    pub fn informational(&self, package: &PackageId) -> Vec<(Informational, Finding)> {
+        let Some(records) = self.informational.get(&package.name) else { return Vec::new() };
+        let findings = self.set.findings(package).unwrap_or_default();
+        let is_finding = |it: &Advisory| {
+            findings.iter().flat_map(Finding::ids).any(|id| it.is_known_as(id.as_str()))
+        };
+        let affecting = records
+            .iter()
+            .filter(|(_, it)| it.affected.contains(&package.version) && !is_finding(it));
+        affecting.map(|(kind, it)| (*kind, Finding::new(it, package.clone()))).collect()
     }
 
     /// Records that `records` are all that `name` has.
     pub(crate) fn insert(&mut self, name: PackageName, records: Vec<Rated>) {
-        let advisories = records.into_iter().map(|Rated { advisory, cvss }| {
+        let mut advisories = Vec::new();
+        for Rated { advisory, cvss, informational } in records {
             self.cvss.extend(cvss.map(|it| (advisory.id.clone(), it)));
-            advisory
-        });
-        let advisories = advisories.collect();
+            match informational {
+                Some(kind) => {
+                    self.informational.entry(name.clone()).or_default().push((kind, advisory));
+                }
+                None => advisories.push(advisory),
+            }
+        }
         self.set.insert(name, advisories);
     }
 }
@@ -140,6 +165,7 @@ impl Advisories {
                 Ok(synced) => {
                     lookup.set.absorb(synced.set);
                     lookup.cvss.extend(synced.cvss);
+                    lookup.informational.extend(synced.informational);
                 }
                 Err(Error::NotSynced) => lookup.unchecked = private,
                 Err(error) => return Err(error),

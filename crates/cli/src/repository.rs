@@ -18,8 +18,10 @@ pub(crate) type Scans = Vec<(String, Result<Scanned, Error>)>;
 pub(crate) struct Repository<'a> {
     remediator: &'a Remediator,
     console: &'a Console,
-    /// What is asked of each of them.
-    request: FixRequest,
+    /// The folder that their names start from.
+    folder: PathBuf,
+    /// What is asked of each of them. There is at least one.
+    requests: Vec<FixRequest>,
 }
 
 /// What came of [`Repository::fix`].
@@ -42,43 +44,40 @@ impl<'a> Repository<'a> {
     pub(crate) fn find(
         remediator: &'a Remediator,
         console: &'a Console,
-        mut request: FixRequest,
+        request: &FixRequest,
         is_recursive: bool,
     ) -> Result<Self, Error> {
-        let manager = request.selection.manager.as_ref();
-        request.together = remediator.projects(&request.folder, manager, is_recursive)?;
+        let requests = remediator.requests(request, is_recursive)?;
         // The folder may be inside the outermost project.
         let folder = fs_err::canonicalize(&request.folder)?;
-        let mut outermost = request.together.iter().filter(|root| folder.starts_with(root));
-        request.folder = outermost.next().cloned().unwrap_or(folder);
-        Ok(Self { remediator, console, request })
+        let outermost = requests.iter().map(|it| &it.folder).find(|root| folder.starts_with(root));
+        Ok(Self { remediator, console, folder: outermost.cloned().unwrap_or(folder), requests })
     }
 
-    /// The same projects, for a `request` that a `change` makes, and with another remediator.
+    /// The same projects, with a `change` to each request, and with another remediator.
     pub(crate) fn with<'b>(
         &self,
         remediator: &'b Remediator,
-        change: impl FnOnce(&mut FixRequest),
+        change: impl Fn(&mut FixRequest),
     ) -> Repository<'b>
     where
         'a: 'b,
     {
-        let mut request = self.request.clone();
-        change(&mut request);
-        Repository { remediator, console: self.console, request }
+        let mut requests = self.requests.clone();
+        requests.iter_mut().for_each(change);
+        Repository { remediator, console: self.console, folder: self.folder.clone(), requests }
     }
 
     /// The request for its project, if it has only one.
     pub(crate) fn only_project(&self) -> Option<FixRequest> {
-        let [root] = &self.request.together[..] else { return None };
-        Some(self.request_for(root))
+        (self.requests.len() == 1).then(|| self.first_project())
     }
 
     pub(crate) async fn scan(&self) -> Scans {
         let mut scans = Vec::new();
-        for root in &self.request.together {
-            let scanned = self.remediator.narrow(self.request_for(root)).await;
-            scans.push((self.name_of(root), scanned.map_err(Error::from)));
+        for request in &self.requests {
+            let scanned = self.remediator.narrow(self.for_run(request)).await;
+            scans.push((self.name_of(&request.folder), scanned.map_err(Error::from)));
         }
         scans
     }
@@ -86,7 +85,7 @@ impl<'a> Repository<'a> {
     /// Refuses a name after `--only` that no project knows, since a typing mistake must not look clean.
     pub(crate) fn check_names(&self, scans: &Scans) -> Result<(), Error> {
         let known = known_names(scans);
-        let unknown = self.request.selection.only.iter().find(|name| !known.contains(*name));
+        let unknown = self.requests[0].selection.only.iter().find(|name| !known.contains(*name));
         // A project that could not be scanned may have it.
         let unknown = unknown.filter(|_| scans.iter().all(|(_, scanned)| scanned.is_ok()));
         unknown.map_or(Ok(()), |name| Err(remediation::Error::UnknownName(name.clone()).into()))
@@ -97,7 +96,7 @@ impl<'a> Repository<'a> {
         scans: Scans,
         pull_request: &PullRequestArgs,
     ) -> Result<Results, Error> {
-        let Self { remediator, console, request } = self;
+        let Self { remediator, console, requests, .. } = self;
         let mut results = Results::default();
         let mut scanned = scans.iter().filter_map(|(_, scanned)| scanned.as_ref().ok());
         let proposal = match scanned.find(|it| !it.scan().findings.is_empty()) {
@@ -123,7 +122,7 @@ impl<'a> Repository<'a> {
             };
             results.projects.add(name, part);
         }
-        match &request.delivery {
+        match &requests[0].delivery {
             _ if patch.is_empty() => {}
             Delivery::File(file) => {
                 worktree::write_patch(file, &patch).map_err(remediation::Error::from)?;
@@ -142,17 +141,17 @@ impl<'a> Repository<'a> {
         scanned: Scanned,
         patch: &mut String,
     ) -> Result<Part, Error> {
-        let Self { remediator, console, request } = self;
+        let Self { remediator, console, folder, requests } = self;
         let console =
-            if request.together.len() > 1 { console.about(name) } else { Console::clone(console) };
+            if requests.len() > 1 { console.about(name) } else { Console::clone(console) };
         let remediator = remediator.watched_by(move |activity| console.show(activity));
         let mut report = match remediator.fix_scanned(scanned).await? {
             Fixed::Nothing(scan) => return Ok(Part::Scanned(Box::new((*scan).into()))),
             Fixed::Run(report) => report,
         };
         if self.joins_patches() && !report.outcome.files.is_empty() {
-            *patch += &remediator.diff_from(report.id, &request.folder).await?;
-            report.run.receipt = Some(match &request.delivery {
+            *patch += &remediator.diff_from(report.id, folder).await?;
+            report.run.receipt = Some(match &requests[0].delivery {
                 Delivery::File(file) => Receipt::File(file.clone()),
                 _ => Receipt::Stdout,
             });
@@ -162,30 +161,25 @@ impl<'a> Repository<'a> {
 
     /// Whether the projects' diffs go into one.
     fn joins_patches(&self) -> bool {
-        let FixRequest { together, delivery, .. } = &self.request;
-        together.len() > 1 && matches!(delivery, Delivery::File(_) | Delivery::Print)
+        self.requests.len() > 1
+            && matches!(self.requests[0].delivery, Delivery::File(_) | Delivery::Print)
     }
 
     /// The request for its first project.
     pub(crate) fn first_project(&self) -> FixRequest {
-        self.request_for(&self.request.together[0])
+        self.for_run(&self.requests[0])
     }
 
-    fn request_for(&self, root: &Path) -> FixRequest {
-        let mut request = self.request.clone();
-        request.folder = PathBuf::from(root);
+    fn for_run(&self, request: &FixRequest) -> FixRequest {
+        let mut request = request.clone();
         if self.joins_patches() {
             request.delivery = Delivery::RunFolder;
-        }
-        // A project that is alone names those below it as not checked.
-        if request.together.len() == 1 {
-            request.together.clear();
         }
         request
     }
 
     fn name_of(&self, root: &Path) -> String {
-        let below = root.strip_prefix(&self.request.folder).unwrap_or(root);
+        let below = root.strip_prefix(&self.folder).unwrap_or(root);
         if below.as_os_str().is_empty() { ".".to_owned() } else { below.display().to_string() }
     }
 }

@@ -20,7 +20,7 @@ use crate::Error;
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    main_with([plugin_npm::plugin()])
+    main_with(crate::connection::default_plugins())
 }
 
 /// The same, with these plugins.

@@ -59,13 +59,13 @@ impl Fleet {
             .await
             .map_err(|error| Error::Postgres(error.into()))?;
         Ok(Self {
-            ledger: Ledger { store, key, plugins: vec![plugin_npm::plugin()] },
+            ledger: Ledger { store, key, plugins: default_plugins() },
             temporal: temporal(environment).await?,
             task_queue: setting(TASK_QUEUE).unwrap_or("lockmend").to_owned(),
         })
     }
 
-    /// The same, fixing repositories with these plugins in place of npm's alone.
+    /// The same, fixing repositories with these plugins in place of npm's and Cargo's.
     #[must_use]
     pub fn with_plugins(mut self, plugins: impl IntoIterator<Item = Registered>) -> Self {
         self.ledger.plugins = plugins.into_iter().collect();
@@ -125,4 +125,8 @@ impl Ledger {
 /// Whether a variable may hold the key or a server's credentials.
 pub(crate) fn is_fleet_setting(name: &str) -> bool {
     ["LOCKMEND_FLEET_", "TEMPORAL_", "PGPASS", "PGSSL"].iter().any(|it| name.starts_with(it))
+}
+
+pub(crate) fn default_plugins() -> Vec<Registered> {
+    vec![plugin_npm::plugin(), plugin_cargo::plugin()]
 }

@@ -74,8 +74,8 @@ pub enum Obstacle {
         package: PackageId,
     },
     /// It is asked for in a way that no move may change: by a tag, by a git or file dependency, or
-    /// by the project's own peer range. It also stands for a [hold](Self::held), and for
-    /// a [lack of evidence](Self::unproven).
+    /// by the project's own peer range. It also stands for a [hold](Self::held), a
+    /// [lack of evidence](Self::unproven) and an [old toolchain](Self::needs_toolchain).
     Unmovable {
         /// The package or workspace that asks.
         dependent: String,
@@ -109,6 +109,8 @@ pub enum Obstacle {
 const STEERING: &str = "(steering)";
 /// Likewise for a lack of evidence.
 const EVIDENCE: &str = "(evidence)";
+/// Likewise for a toolchain that is too old.
+const TOOLCHAIN: &str = "(toolchain)";
 
 impl Obstacle {
     /// The [steering](crate::Steering) allows no release but `release`.
@@ -121,6 +123,25 @@ impl Obstacle {
     /// The fix is a breaking upgrade to `release`, and the checks were not seen to load that.
     pub fn unproven(release: &PackageId) -> Self {
         Self::Unmovable { dependent: EVIDENCE.to_owned(), request: release.to_string() }
+    }
+
+    /// The fix needs `release`, and that needs `toolchain`, such as `Rust 1.88`, which is newer
+    /// than the project supports.
+    pub fn needs_toolchain(release: &PackageId, toolchain: &str) -> Self {
+        Self::Unmovable {
+            dependent: TOOLCHAIN.to_owned(),
+            request: format!("{release} {toolchain}"),
+        }
+    }
+
+    /// The release and the toolchain, if it was made by [`needs_toolchain`](Self::needs_toolchain).
+    pub fn needed_toolchain(&self) -> Option<(&str, &str)> {
+        match self {
+            Self::Unmovable { dependent, request } if dependent == TOOLCHAIN => {
+                request.split_once(' ')
+            }
+            _ => None,
+        }
     }
 
     /// The release that it names, if it was made by [`unproven`](Self::unproven).

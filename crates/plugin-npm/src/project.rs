@@ -1,6 +1,5 @@
 //! A JavaScript project, as the loop sees it.
 
-use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::Path;
@@ -191,6 +190,10 @@ impl remediation::Project for NpmProject {
         paths(files.chain(locked.map(|at| at.join(project.lockfile)))).collect()
     }
 
+    fn outputs(&self) -> Vec<RelativePath> {
+        self.inputs().into_iter().chain(paths(LOCKED_SETTINGS)).chain(paths(INSTALLED)).collect()
+    }
+
     fn locked_settings(&self, snapshot: &Snapshot) -> Vec<RelativePath> {
         let patches =
             snapshot.paths().filter(|it| it.as_path().extension().is_some_and(|it| it == "patch"));
@@ -241,13 +244,6 @@ impl remediation::Project for NpmProject {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         !path.extension().is_some_and(|it| CODE.iter().any(|code| it == *code))
             && !WITH_PLUGINS.iter().any(|it| name.starts_with(it))
-    }
-
-    fn scrub(&self, path: &Path, bytes: &[u8]) -> Option<Vec<u8>> {
-        match npm_tools::scrub(&path.to_string_lossy(), bytes) {
-            Cow::Owned(scrubbed) => Some(scrubbed),
-            Cow::Borrowed(_) => None,
-        }
     }
 
     fn configure_advisories(

@@ -3,6 +3,7 @@
 mod edges;
 mod nodes;
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
@@ -160,6 +161,13 @@ impl Plugin for Subgraph {
         let format = project.map_or(Format::Npm(3), |it| it.project.format);
         // The cache folder stands for a project that has no settings.
         Ok(npm_tools::Config::read(&host(config), &config.cache_dir, format)?.user_network())
+    }
+
+    fn scrub(path: &Path, bytes: &[u8]) -> Option<Vec<u8>> {
+        match npm_tools::scrub(&path.to_string_lossy(), bytes) {
+            Cow::Owned(scrubbed) => Some(scrubbed),
+            Cow::Borrowed(_) => None,
+        }
     }
 
     fn sources(

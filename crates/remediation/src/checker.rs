@@ -236,8 +236,7 @@ impl<P: Plugin> Checker<'_, P> {
             return Ok(None);
         }
         let untouched = || async {
-            let (copy, mut tried) =
-                (self.context.copy(&Changes::default())?, ProbeResult::default());
+            let (copy, mut tried) = (session.copy()?, ProbeResult::default());
             self.download(&copy.path, session.project(), &mut tried).await?;
             Ok::<_, Error>(tried.unlisted.unwrap_or_default())
         };

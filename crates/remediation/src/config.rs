@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use advisories::Source;
 use jiff::Timestamp;
-use sandbox::Network;
+use sandbox::{Network, Sandbox};
 use url::Url;
 use vocab::{CassetteId, Digest, Secret};
 use worktree::Git;
@@ -93,7 +93,12 @@ impl Config {
         network
     }
 
-    pub(crate) fn network_for_checks(&self) -> Network {
+    pub(crate) fn sandbox(&self) -> Result<Sandbox, sandbox::Error> {
+        if self.policy.sandbox { Sandbox::detect() } else { Ok(Sandbox::off()) }
+    }
+
+    /// Whether the project's own code has the network.
+    pub fn network_for_checks(&self) -> Network {
         let is_online = self.policy.allows(Permission::Network) && !self.offline;
         if is_online { Network::On } else { Network::Off }
     }

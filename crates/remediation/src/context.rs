@@ -1,11 +1,10 @@
 //! What the nodes share while one run is driven.
 
 use std::cmp::Reverse;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use advisories::Lookup;
-use tempfile::TempDir;
 use tokio::sync::OnceCell;
 use vocab::Secret;
 use workflow::Blob;
@@ -13,7 +12,7 @@ use worktree::{Changes, Snapshot};
 
 use crate::record::Unlisted;
 use crate::settings::ProjectSettings;
-use crate::{Error, Files, Plugin, Policy, Project as _, Session, dotenv};
+use crate::{Error, Files, Plugin, Policy, Project as _, Session, WorkCopy, dotenv};
 
 /// Masking a shorter value, such as `1` or `test`, would only garble a log.
 const SHORTEST_SECRET: usize = 8;
@@ -21,11 +20,7 @@ const SHORTEST_SECRET: usize = 8;
 pub(crate) struct Context<P: Plugin> {
     pub(crate) plugin: Arc<P>,
     pub(crate) session: Session<P>,
-    pub(crate) snapshot: Snapshot,
-    /// The files outside the project that it uses, by their paths in its repository.
-    pub(crate) surroundings: Option<Snapshot>,
     pub(crate) settings: ProjectSettings,
-    pub(crate) scratch: PathBuf,
     /// The scan that started the run, unless the run is being resumed.
     pub(crate) first_scan: Option<Lookup>,
     /// The exchanges with a model since the last row, which the next row will name.
@@ -36,51 +31,35 @@ pub(crate) struct Context<P: Plugin> {
     pub(crate) untouched: OnceCell<Option<WorkCopy>>,
 }
 
-/// A copy of the project, which is removed when this is dropped.
-pub(crate) struct WorkCopy {
-    pub(crate) path: PathBuf,
-    _parent: TempDir,
-}
-
 impl<P: Plugin> Context<P> {
     pub(crate) fn policy(&self) -> &Policy {
         &self.session.config().policy
     }
 
-    /// The copy keeps its folder's name, which some managers give to a package that has none.
-    pub(crate) fn copy(&self, changes: &Changes) -> Result<WorkCopy, Error> {
-        let parent = tempfile::Builder::new().prefix("copy-").tempdir_in(&self.scratch)?;
-        let top =
-            self.session.root().ancestors().nth(self.session.depth()).and_then(Path::file_name);
-        let mut path = parent.path().join(top.unwrap_or("project".as_ref()));
-        if let Some(surroundings) = &self.surroundings {
-            surroundings.materialise(&Changes::default(), &path)?;
-            path.extend(self.snapshot.folder_in_repository());
-        }
-        self.snapshot.materialise(changes, &path)?;
-        Ok(WorkCopy { path, _parent: parent })
+    pub(crate) fn snapshot(&self) -> &Snapshot {
+        &self.session.originals.snapshot
     }
 
     /// A copy that is in a git repository, and has a `.env` wherever the project has an example.
     pub(crate) fn copy_for_checks(&self, changes: &Changes) -> Result<WorkCopy, Error> {
-        let copy = self.copy(changes)?;
+        let copy = self.session.copy_with(changes)?;
         let top = copy.path.ancestors().nth(self.session.depth()).unwrap_or(&copy.path);
         self.session.config().git().make_repository(top);
         for example in self.env_examples() {
             let file = copy.path.join(&example).with_file_name(".env");
-            fs_err::write(file, self.snapshot.read(example).unwrap_or_default())?;
+            fs_err::write(file, self.snapshot().read(example).unwrap_or_default())?;
         }
         Ok(copy)
     }
 
     /// The files that stand in for a missing `.env`.
     pub(crate) fn env_examples(&self) -> Vec<PathBuf> {
-        dotenv::examples(&self.snapshot, &self.session.project().inputs())
+        dotenv::examples(self.snapshot(), &self.session.project().inputs())
     }
 
     /// The project as it is once `changes` are made.
     pub(crate) fn read_with(&self, changes: &Changes) -> Result<P::Project, Error> {
-        let patched = self.snapshot.with(changes)?;
+        let patched = self.snapshot().with(changes)?;
         let manager = self.session.project().manager();
         let files = Files::in_snapshot(self.session.root(), &patched);
         self.plugin.read(files, Some(&manager)).map_err(Into::into)
@@ -91,7 +70,7 @@ impl<P: Plugin> Context<P> {
         let environment = &self.session.config().environment;
         let granted = self.policy().pass_env.iter().filter_map(|name| environment.get(name));
         let granted = granted.filter(|value| value.len() >= SHORTEST_SECRET).map(Secret::new);
-        let files = self.surroundings.iter().chain([&self.snapshot]);
+        let files = self.session.originals.surroundings.iter().chain([self.snapshot()]);
         let mut secrets: Vec<_> = granted.chain(files.flat_map(dotenv::secrets)).collect();
         // One value may hold another, and masking the inner one first would leave the rest.
         secrets.sort_by_key(|secret| Reverse(secret.expose().len()));

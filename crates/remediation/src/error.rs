@@ -85,7 +85,12 @@ impl Error {
     /// Whether the project's own files are at fault, so that trying again cannot help.
     pub fn is_bad_project(&self) -> bool {
         matches!(self, Self::Malformed { .. })
-            || matches!(self.fault_kind(), Some(FaultKind::NoProject | FaultKind::BadProject))
+            || self.is_no_project()
+            || self.fault_kind() == Some(FaultKind::BadProject)
+    }
+
+    pub(crate) fn is_no_project(&self) -> bool {
+        matches!(self.fault_kind(), Some(FaultKind::NoProject | FaultKind::NoLockfile))
     }
 
     pub(crate) fn fault_kind(&self) -> Option<FaultKind> {
@@ -134,6 +139,8 @@ pub enum FaultKind {
     NeedsHooks,
     /// The network, the disk or the machine failed, so the run can resume.
     Surroundings,
+    /// Like `NoProject`, but a manifest is there. If no plugin has a project, this is the error shown.
+    NoLockfile,
 }
 
 /// An error of a plugin's own. It displays as that error.

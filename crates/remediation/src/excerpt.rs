@@ -19,7 +19,10 @@ static COLOUR: LazyLock<Regex> = LazyLock::new(|| pattern(r"\x1b\[[0-9;?]*[A-Za-
 static FOREIGN_FRAME: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"\sat .*(node_modules/|node:).*:\d+:\d+\)?$"));
 static TROUBLE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"\b(not ok|FAIL)\b|[✖✘×●]|\w*Error(:| \[)|\berror\b( TS\d+)?:|ERR[_!]|\d+ failing")
+    pattern(concat!(
+        r"\b(not ok|FAIL)\b|[✖✘×●]|\w*Error(:| \[)|\berror\b( TS\d+|\[\w+\])?:|ERR[_!]|\d+ failing",
+        r"|^---- .+ stdout ----",
+    ))
 });
 
 pub(crate) fn without_colour(log: &str) -> Cow<'_, str> {

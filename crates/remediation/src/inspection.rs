@@ -50,7 +50,7 @@ impl<'a, P: Plugin> Inspection<'a, P> {
 
     /// Its files.
     pub fn files(&self) -> Result<Snapshot, Error> {
-        Ok(self.checker.context.snapshot.with(self.changes)?)
+        Ok(self.checker.context.snapshot().with(self.changes)?)
     }
 
     /// The change's moves.

@@ -25,7 +25,7 @@ pub(crate) struct Options {
     /// The blob of the repository's files outside the project that it uses.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) surroundings: Option<Digest>,
-    /// The other projects that deliver to the same branch, by their folders in the repository.
+    /// What other projects deliver to the same branch: folders and files of the repository.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) siblings: Vec<PathBuf>,
     /// The projects below this one that were not asked for.

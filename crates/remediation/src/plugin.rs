@@ -32,6 +32,9 @@ pub trait Plugin: Sized + Send + Sync + 'static {
     const INSTALL_FOLDERS: &'static [&'static str] = &[];
     /// Its folders in the cache, whose old entries `clean` may remove.
     const CACHE_FOLDERS: &'static [&'static str] = &[];
+    /// Whether it runs its package manager on a [copy](Session::copy) to plan. A question such as
+    /// `why` then takes a snapshot and needs the sandbox, as a run does.
+    const PLANS_ON_COPY: bool = false;
 
     /// A project, as it was read.
     type Project: Project;
@@ -129,6 +132,12 @@ pub trait Plugin: Sized + Send + Sync + 'static {
         _: Option<&Self::Project>,
     ) -> Result<net::Settings, Self::Error> {
         Ok(config.network())
+    }
+
+    /// The bytes of the file at `path` without this ecosystem's credentials, if it holds any. Every
+    /// snapshot is scrubbed by every plugin, since one folder may hold the files of several.
+    fn scrub(_path: &Path, _bytes: &[u8]) -> Option<Vec<u8>> {
+        None
     }
 
     /// For a repair: the files that a model may see and edit.

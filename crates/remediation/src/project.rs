@@ -1,14 +1,15 @@
 //! A project as the loop sees it, and its snapshot.
 
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::io;
 use std::path::Path;
 
 use model::{AdvisorySet, Dependencies, Gate, PackageId, PackageName, Reach};
-use worktree::{Branch, Capture, RelativePath, Snapshot};
+use worktree::{Capture, RelativePath, Snapshot};
 
 use crate::stored::Sighting;
-use crate::{Config, Delivery, Error, ManagerName, Unchecked, dotenv};
+use crate::{Config, Error, ManagerName, Unchecked};
 
 /// Where a project's files are read from.
 #[derive(Debug, Clone, Copy)]
@@ -23,8 +24,13 @@ pub struct Files<'a> {
 }
 
 impl<'a> Files<'a> {
-    pub(crate) fn on_disk(root: &'a Path) -> Self {
+    /// The files in the real folder `root`.
+    pub fn on_disk(root: &'a Path) -> Self {
         Self { root, snapshot: None, is_for_scan: false }
+    }
+
+    pub(crate) fn for_scan(root: &'a Path) -> Self {
+        Self { root, snapshot: None, is_for_scan: true }
     }
 
     pub(crate) fn in_snapshot(root: &'a Path, snapshot: &'a Snapshot) -> Self {
@@ -36,6 +42,16 @@ impl<'a> Files<'a> {
         let Some(snapshot) = self.snapshot else { return fs_err::read(self.root.join(path)) };
         let missing = || io::Error::new(io::ErrorKind::NotFound, format!("there is no {path}"));
         snapshot.read(path).map(<[u8]>::to_vec).ok_or_else(missing)
+    }
+
+    /// The names of the files and folders directly in `folder`. A missing folder has none.
+    pub fn list(&self, folder: &str) -> BTreeSet<String> {
+        let text = |name: &OsStr| name.to_str().map(str::to_owned);
+        let Some(snapshot) = self.snapshot else {
+            let entries = fs_err::read_dir(self.root.join(folder)).into_iter().flatten().flatten();
+            return entries.filter_map(|entry| text(&entry.file_name())).collect();
+        };
+        snapshot.list(folder).into_iter().filter_map(text).collect()
     }
 }
 
@@ -100,6 +116,12 @@ pub trait Project: Send + Sync + 'static {
         RelativePath::new(self.lockfile()).into_iter().collect()
     }
 
+    /// The files and folders that a fix may change. A branch that it shares with a project of
+    /// another ecosystem keeps them apart by these.
+    fn outputs(&self) -> Vec<RelativePath> {
+        self.inputs()
+    }
+
     /// The other files of `snapshot` that the lockfile must agree with.
     fn locked_settings(&self, _snapshot: &Snapshot) -> Vec<RelativePath> {
         Vec::new()
@@ -144,7 +166,7 @@ pub trait Project: Send + Sync + 'static {
         true
     }
 
-    /// The bytes of the file at `path` without its credentials, if it holds any.
+    /// Like [`Plugin::scrub`](crate::Plugin::scrub), for credentials that only the project reveals.
     fn scrub(&self, _path: &Path, _bytes: &[u8]) -> Option<Vec<u8>> {
         None
     }
@@ -189,76 +211,4 @@ pub(crate) fn unchecked(project: &dyn Project, private: &BTreeSet<PackageName>) 
 pub(crate) fn display_name(project: &dyn Project, root: &Path) -> String {
     let folder = || root.file_name().unwrap_or_default().to_string_lossy().into_owned();
     project.name().map_or_else(folder, str::to_owned)
-}
-
-/// Takes the project in `root`, without installed packages, credentials or [`dotenv`] values.
-///
-/// For a branch it takes the last commit, since that is what the branch will hold.
-pub(crate) fn capture(
-    config: &Config,
-    root: &Path,
-    project: &dyn Project,
-    delivery: &Delivery,
-) -> Result<Snapshot, Error> {
-    let git = config.git();
-    // A branch is checked with the `.env` of its commit, which git stores anyway.
-    let is_committed = matches!(delivery, Delivery::Branch(_));
-    let capture = Capture::new(&git)
-        .leave_out(own_folders(config, root))
-        .include(project.inputs())
-        .filter(|path, bytes| {
-            let is_withheld = !is_committed && dotenv::is_dotenv(path);
-            if is_withheld { Some(Vec::new()) } else { project.scrub(path, bytes) }
-        });
-    let capture = project.shape_snapshot(capture);
-    let snapshot = capture.take(root)?;
-    snapshot.check_inside(&project.inputs())?;
-    let Delivery::Branch(name) = delivery else { return Ok(snapshot) };
-    Branch::new(&git, root, name).check(&snapshot, &project.inputs())?;
-    Ok(capture.without_uncommitted(root, &snapshot)?)
-}
-
-/// Those files of the project in `root` that are `wanted`, as they are.
-pub(crate) fn capture_only(
-    config: &Config,
-    root: &Path,
-    project: &dyn Project,
-    wanted: impl Fn(&Path) -> bool,
-) -> Result<Snapshot, Error> {
-    let git = config.git();
-    let capture = project.shape_snapshot(Capture::new(&git).leave_out(own_folders(config, root)));
-    Ok(capture.take_only(root, wanted)?)
-}
-
-/// The files of its repository that the project in `snapshot` uses, unless it is at the top.
-pub(crate) fn capture_surroundings(
-    config: &Config,
-    root: &Path,
-    project: &dyn Project,
-    snapshot: &Snapshot,
-    delivery: &Delivery,
-) -> Result<Option<Snapshot>, Error> {
-    let top =
-        snapshot.folder_in_repository().and_then(|it| root.ancestors().nth(it.iter().count()));
-    // A home folder that is kept in git is no part of the projects in it.
-    let home = config.environment.get("HOME").and_then(|home| fs_err::canonicalize(home).ok());
-    let Some(top) = top.filter(|top| home.is_none_or(|home| !home.starts_with(top))) else {
-        return Ok(None);
-    };
-    let git = config.git();
-    let capture = Capture::new(&git).leave_out(own_folders(config, top)).filter(|path, bytes| {
-        if dotenv::is_dotenv(path) { Some(Vec::new()) } else { project.scrub(path, bytes) }
-    });
-    let is_committed = matches!(delivery, Delivery::Branch(_));
-    let is_rival = |path: &Path, bytes: &[u8]| project.is_rival_root(path, bytes);
-    let is_implied = |path: &Path| project.is_used_from_above(path);
-    let capture = project.shape_snapshot(capture);
-    Ok(Some(capture.take_surroundings(top, snapshot, is_committed, is_implied, is_rival)?))
-}
-
-/// The state and cache folders, where they are inside `root`.
-fn own_folders(config: &Config, root: &Path) -> impl Iterator<Item = RelativePath> {
-    [&config.state_dir, &config.cache_dir].into_iter().filter_map(move |folder| {
-        RelativePath::new(fs_err::canonicalize(folder).ok()?.strip_prefix(root).ok()?).ok()
-    })
 }

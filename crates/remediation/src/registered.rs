@@ -10,7 +10,6 @@ use model::{Ecosystem, Finding, FindingKey, Offer};
 use report::{Explanation, Remedy};
 use tokio::sync::OnceCell;
 use workflow::{NewRun, Run};
-use worktree::Snapshot;
 
 use crate::context::Context;
 use crate::options::Options;
@@ -28,6 +27,8 @@ pub struct Registered {
     pub(crate) lockfiles: &'static [&'static str],
     pub(crate) install_folders: &'static [&'static str],
     pub(crate) cache_folders: &'static [&'static str],
+    pub(crate) plans_on_copy: bool,
+    pub(crate) scrub: fn(&Path, &[u8]) -> Option<Vec<u8>>,
     pub(crate) operations: Arc<dyn Operations>,
 }
 
@@ -48,6 +49,8 @@ impl<P: Plugin> From<P> for Registered {
             lockfiles: P::LOCKFILES,
             install_folders: P::INSTALL_FOLDERS,
             cache_folders: P::CACHE_FOLDERS,
+            plans_on_copy: P::PLANS_ON_COPY,
+            scrub: P::scrub,
             operations,
         }
     }
@@ -56,8 +59,6 @@ impl<P: Plugin> From<P> for Registered {
 /// What a run is driven with, besides its [`SessionInputs`].
 pub(crate) struct RunInputs {
     pub(crate) manager: ManagerName,
-    pub(crate) snapshot: Snapshot,
-    pub(crate) surroundings: Option<Snapshot>,
     pub(crate) settings: ProjectSettings,
     pub(crate) first_scan: Option<Lookup>,
 }
@@ -116,14 +117,13 @@ impl<P: Plugin> Operations for Arc<P> {
     }
 
     async fn drive(&self, site: SessionInputs, inputs: RunInputs, run: Run) -> Result<Run, Error> {
-        let RunInputs { manager, snapshot, surroundings, settings, first_scan } = inputs;
+        let RunInputs { manager, settings, first_scan } = inputs;
+        let files = Files::in_snapshot(&site.root, &site.originals.snapshot);
+        let project = P::read(self, files, Some(&manager)).map_err(Into::into)?;
         let context = Context {
             plugin: Arc::clone(self),
-            session: open(&**self, site, Some(&snapshot), &manager)?,
-            snapshot,
-            surroundings,
+            session: Session::new(site, project),
             settings,
-            scratch: run.scratch()?,
             first_scan,
             exchanges: Mutex::default(),
             unlisted_before: OnceCell::new(),
@@ -138,7 +138,7 @@ impl<P: Plugin> Operations for Arc<P> {
         manager: &ManagerName,
         name: &str,
     ) -> Result<Vec<Explanation>, Error> {
-        let session = &open(&**self, site, None, manager)?;
+        let session = &open(&**self, site, manager)?;
         let mut explanations = Vec::new();
         for package in session.project().packages() {
             let mut findings = session.advisories().findings(package).unwrap_or_default();
@@ -160,7 +160,7 @@ impl<P: Plugin> Operations for Arc<P> {
         manager: &ManagerName,
         targets: &BTreeSet<FindingKey>,
     ) -> Result<Vec<Offer>, Error> {
-        let session = &open(&**self, site, None, manager)?;
+        let session = &open(&**self, site, manager)?;
         let plan = self.plan(session, targets, &RuledOut::nothing()).await.map_err(Into::into)?;
         let offer = |fix: &P::Fix| {
             let mut offer = Offer::default();
@@ -175,18 +175,17 @@ impl<P: Plugin> Operations for Arc<P> {
         site: SessionInputs,
         manager: &ManagerName,
     ) -> Result<Vec<String>, Error> {
-        P::unneeded_overrides(self, &open(&**self, site, None, manager)?).await.map_err(Into::into)
+        P::unneeded_overrides(self, &open(&**self, site, manager)?).await.map_err(Into::into)
     }
 }
 
+/// A session for a question about the project as it is on disk.
 fn open<P: Plugin>(
     plugin: &P,
     site: SessionInputs,
-    snapshot: Option<&Snapshot>,
     manager: &ManagerName,
 ) -> Result<Session<P>, Error> {
-    let files = Files { snapshot, ..Files::on_disk(&site.root) };
-    let project = plugin.read(files, Some(manager)).map_err(Into::into)?;
+    let project = plugin.read(Files::on_disk(&site.root), Some(manager)).map_err(Into::into)?;
     Ok(Session::new(site, project))
 }
 

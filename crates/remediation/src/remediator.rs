@@ -1,5 +1,6 @@
 //! The loop as a host uses it: starting runs on any folder, and continuing them.
 
+mod capture;
 mod clean;
 mod delivery;
 mod discovery;
@@ -15,7 +16,6 @@ use std::sync::Arc;
 
 use advisories::Lookup;
 use model::{AdvisorySet, PackageName};
-use sandbox::Sandbox;
 use vocab::{Digest, RunId};
 use workflow::{Blob, Engine, NewRun, ResumeInput, Run, RunView, resume_or_reject};
 use worktree::Snapshot;
@@ -25,14 +25,16 @@ pub use self::ranking::Ranking;
 use self::records::StoredRun;
 pub use self::scan::Scanned;
 use crate::activity::Watcher;
+use crate::copies::Originals;
 use crate::options::{Goal, Options};
-use crate::project::{capture, capture_surroundings, display_name};
+use crate::project::display_name;
 use crate::registered::RunInputs;
 use crate::repairing::RepairOptions;
 use crate::session::SessionInputs;
 use crate::settings::SettingsFiles;
 use crate::{
-    Activity, Config, Delivery, Error, Files, Permission, Project, Registered, Selection, dotenv,
+    Activity, Config, Delivery, Error, Files, Permission, Project, Registered, Selection,
+    Unchecked, dotenv,
 };
 
 type Printer = Arc<dyn Fn(&[u8]) -> io::Result<()> + Send + Sync>;
@@ -72,13 +74,15 @@ pub struct FixRequest {
     /// All the [projects](Remediator::projects) that are worked on together with this one. They
     /// share a branch, and none of them is named as not checked.
     pub together: Vec<PathBuf>,
+    /// The projects to name as not checked, where [`Remediator::requests`] has found them already.
+    left_out: Option<Vec<Unchecked>>,
 }
 
 impl FixRequest {
     /// Every finding of the project that `folder` is in, delivered to its working tree.
     pub fn new(folder: impl Into<PathBuf>) -> Self {
-        let (selection, dry_run, delivery, reuse, job, together) = Default::default();
-        Self { folder: folder.into(), selection, dry_run, delivery, reuse, job, together }
+        let (selection, dry_run, delivery, reuse, job, together, left_out) = Default::default();
+        Self { folder: folder.into(), selection, dry_run, delivery, reuse, job, together, left_out }
     }
 }
 
@@ -160,7 +164,7 @@ impl Remediator {
             return Ok(Fixed::Run(Box::new(run)));
         }
         let scanned = self.scan_for(request.clone(), false).await?.with_every_name()?;
-        self.start(scanned.with_every_package_of(&self.config.policy.steering)?).await
+        Box::pin(self.start(scanned.with_every_package_of(&self.config.policy.steering)?)).await
     }
 
     /// Like [`fix`](Self::fix), for a project that has just been [scanned](Self::narrow).
@@ -170,7 +174,7 @@ impl Remediator {
         }
         match self.reuse(&scanned.request).await? {
             Some(run) => Ok(Fixed::Run(Box::new(run))),
-            None => self.start(scanned).await,
+            None => Box::pin(self.start(scanned)).await,
         }
     }
 
@@ -275,13 +279,12 @@ impl Remediator {
         let source = scan::advisories(plugin, &config, &options.advisories, &root, || {
             plugin.operations.read(Files::in_snapshot(&root, &snapshot), Some(&options.manager))
         })?;
-        let sandbox = if config.policy.sandbox { Sandbox::detect()? } else { Sandbox::off() };
+        let sandbox = config.sandbox()?;
         let settings = options.settings.parse(plugin.ecosystem, date)?;
         settings.steer(&mut config.policy);
-        let (mut surroundings, mut depth) = (None, 0);
+        let mut surroundings = None;
         if let Some((blob, folder)) = options.surroundings.zip(snapshot.folder_in_repository()) {
-            depth = folder.iter().count();
-            let top = root.ancestors().nth(depth).unwrap_or(&root);
+            let top = root.ancestors().nth(folder.iter().count()).unwrap_or(&root);
             let stored = Snapshot::from_blob(run.blob(blob).await?.bytes())?;
             surroundings = Some(stored.unfiltered(top, dotenv::is_dotenv)?);
         }
@@ -290,7 +293,8 @@ impl Remediator {
         let site = SessionInputs {
             config,
             root,
-            depth,
+            originals: Originals { snapshot, surroundings },
+            scratch: run.scratch()?,
             sandbox,
             watcher,
             source,
@@ -298,8 +302,7 @@ impl Remediator {
             ignores,
             repairs,
         };
-        let inputs =
-            RunInputs { manager: options.manager, snapshot, surroundings, settings, first_scan };
+        let inputs = RunInputs { manager: options.manager, settings, first_scan };
         plugin.operations.drive(site, inputs, run).await
     }
 
@@ -315,7 +318,8 @@ impl Remediator {
         let config = &self.config;
         let (date, repair) = (config.now(), config.repair_options());
         repair.iter().try_for_each(|repair| repair.check(config))?;
-        let snapshot = capture(config, root, project, &request.delivery)?;
+        let Originals { snapshot, surroundings } =
+            self.capture(root, project, &request.delivery)?;
         let manager = project.manager();
         // A scan may have taken a project that is not fit to fix.
         plugin.operations.read(Files::in_snapshot(root, &snapshot), Some(&manager))?;
@@ -330,11 +334,10 @@ impl Remediator {
                 return Err(io::Error::new(io::ErrorKind::IsADirectory, problem).into());
             }
         }
-        let surroundings = capture_surroundings(config, root, project, &snapshot, &delivery)?;
         let surroundings = surroundings.map(|it| Blob::new(it.to_blob()));
         let top =
             root.ancestors().nth(snapshot.folder_in_repository().map_or(0, |it| it.iter().count()));
-        let siblings = request.together.iter().filter(|it| *it != root);
+        let siblings = self.siblings(plugin, root, request).into_iter();
         let siblings =
             siblings.filter_map(|it| Some(it.strip_prefix(top?).ok()?.to_owned())).collect();
         let snapshot = Blob::new(snapshot.to_blob());
@@ -347,7 +350,7 @@ impl Remediator {
             snapshot: snapshot.digest(),
             surroundings: surroundings.as_ref().map(Blob::digest),
             siblings,
-            left_out: self.left_out(root, request),
+            left_out: self.left_out(plugin, root, request),
             settings,
             advisories: config.advisory_source(),
             offline: config.offline,
@@ -391,13 +394,13 @@ impl Remediator {
         }
         let stored = self.read_run(&run).await?;
         let project = plugin.operations.read(Files::on_disk(root), manager)?;
-        let now = capture(&self.config, root, &*project, &request.delivery)?;
+        let Originals { snapshot: now, surroundings: around } =
+            self.capture(root, &*project, &request.delivery)?;
         if now != snapshot_of(&run, &stored.options).await?
             && !(is_in_tree && now == stored.patched(&run).await?)
         {
             return Ok(None);
         }
-        let around = capture_surroundings(&self.config, root, &*project, &now, &request.delivery)?;
         if stored
             .options
             .surroundings

@@ -9,16 +9,19 @@ use advisories::{Advisories, Ignores, Lookup};
 use jiff::Timestamp;
 use model::{AdvisorySet, PackageName};
 use sandbox::Sandbox;
+use worktree::Changes;
 
 use crate::activity::Watcher;
-use crate::{Activity, Config, Error, Phase, Plugin};
+use crate::copies::Originals;
+use crate::{Activity, Config, Error, Phase, Plugin, WorkCopy};
 
 /// What a session is made from. A resumed run rebuilds it from its record.
 pub(crate) struct SessionInputs {
     /// With the policy and the date that hold now.
     pub(crate) config: Config,
     pub(crate) root: PathBuf,
-    pub(crate) depth: usize,
+    pub(crate) originals: Originals,
+    pub(crate) scratch: PathBuf,
     pub(crate) sandbox: Sandbox,
     pub(crate) watcher: Option<Watcher>,
     pub(crate) source: Advisories,
@@ -33,7 +36,8 @@ pub struct Session<P: Plugin> {
     project: P::Project,
     config: Config,
     root: PathBuf,
-    depth: usize,
+    pub(crate) originals: Originals,
+    scratch: PathBuf,
     sandbox: Sandbox,
     watcher: Option<Watcher>,
     pub(crate) source: Advisories,
@@ -49,7 +53,8 @@ impl<P: Plugin> Session<P> {
         let SessionInputs {
             config,
             root,
-            depth,
+            originals,
+            scratch,
             sandbox,
             watcher,
             source,
@@ -62,7 +67,8 @@ impl<P: Plugin> Session<P> {
             project,
             config,
             root,
-            depth,
+            originals,
+            scratch,
             sandbox,
             watcher,
             source,
@@ -96,7 +102,22 @@ impl<P: Plugin> Session<P> {
 
     /// How many folders above each copy are copies too, of what the project uses in its repository.
     pub fn depth(&self) -> usize {
-        self.depth
+        self.originals.depth()
+    }
+
+    /// A fresh copy of the untouched project. Outside a run it is empty, unless the plugin
+    /// [plans on one](Plugin::PLANS_ON_COPY).
+    pub fn copy(&self) -> Result<WorkCopy, Error> {
+        self.copy_with(&Changes::default())
+    }
+
+    pub(crate) fn copy_with(&self, changes: &Changes) -> Result<WorkCopy, Error> {
+        self.originals.copy(&self.root, changes, &self.scratch)
+    }
+
+    /// A folder for what the copies of a run share, such as build output. It goes when the run stops.
+    pub fn scratch(&self) -> &Path {
+        &self.scratch
     }
 
     /// What must confine every process that works on a copy.

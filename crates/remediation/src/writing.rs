@@ -51,7 +51,7 @@ impl<'a, P: Plugin> Writing<'a, P> {
 
     /// The files that the copy started with.
     pub fn snapshot(&self) -> &'a Snapshot {
-        &self.context.snapshot
+        self.context.snapshot()
     }
 
     /// The fixes to make, in their plan's order. With none, the project must come out unchanged.
@@ -71,7 +71,7 @@ impl<'a, P: Plugin> Writing<'a, P> {
         paths: impl IntoIterator<Item = impl AsRef<Path>>,
         moves: Vec<Move>,
     ) -> Result<Result<Written<P::Project>, Refusal>, Error> {
-        let Context { session, snapshot, .. } = self.context;
+        let (session, snapshot) = (&self.context.session, self.snapshot());
         let paths: Result<Vec<_>, _> = paths.into_iter().map(RelativePath::new).collect();
         let changes = snapshot.changes_in(self.copy, &paths.map_err(worktree::Error::from)?)?;
         // The project is read from the patch itself, so that what is judged is what is delivered.
@@ -176,7 +176,7 @@ impl<P: Plugin> Context<P> {
         trial: Trial,
     ) -> Result<Result<Written<P::Project>, Refusal>, Error> {
         self.session.tell(Activity::Locking(trial));
-        let copy = self.copy(&Changes::default())?;
+        let copy = self.session.copy()?;
         let job = Writing { context: self, work, copy: &copy.path };
         let written = self.plugin.write(&self.session, job).await.map_err(Into::into)?;
         let masked = |Refusal { detail, log }| {
@@ -187,6 +187,8 @@ impl<P: Plugin> Context<P> {
             }
             Refusal { detail: self.mask(&detail), log }
         };
-        Ok(written.map(|written| with_edits(written, &work.edited, &self.snapshot)).map_err(masked))
+        Ok(written
+            .map(|written| with_edits(written, &work.edited, self.snapshot()))
+            .map_err(masked))
     }
 }

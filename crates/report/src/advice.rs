@@ -160,6 +160,7 @@ pub(crate) fn obstacle_id(obstacle: &Obstacle) -> &'static str {
     match obstacle {
         _ if obstacle.held_at().is_some() => "held",
         _ if obstacle.unproven_release().is_some() => "no_evidence",
+        _ if obstacle.needed_toolchain().is_some() => "needs_newer_toolchain",
         Obstacle::NoFix => "no_fix",
         Obstacle::OnlyPrerelease { .. } => "only_prerelease",
         Obstacle::OnlyOlder { .. } => "only_older",
@@ -180,7 +181,8 @@ pub(crate) fn obstacle_id(obstacle: &Obstacle) -> &'static str {
     }
 }
 
-pub(crate) fn obstacle_sentence(obstacle: &Obstacle) -> String {
+/// What `obstacle` means, as a sentence.
+pub fn obstacle_sentence(obstacle: &Obstacle) -> String {
     if let Some(release) = obstacle.held_at() {
         return format!("A hold or a chosen release allows only {release}.");
     }
@@ -188,6 +190,9 @@ pub(crate) fn obstacle_sentence(obstacle: &Obstacle) -> String {
         return format!(
             "The fix is a breaking upgrade to {release}. The checks pass with it, but were not seen to load it."
         );
+    }
+    if let Some((release, toolchain)) = obstacle.needed_toolchain() {
+        return format!("The fix takes {release}, which needs {toolchain}.");
     }
     match obstacle {
         Obstacle::NoFix => "No release without the flaw is published.".to_owned(),
@@ -310,6 +315,9 @@ fn past_obstacle(obstacle: &Obstacle, name: &PackageName, run: &Report) -> Strin
         }
         _ if obstacle.unproven_release().is_some() => {
             format!("To deliver it without evidence: {}", approve_reviewed(run))
+        }
+        _ if obstacle.needed_toolchain().is_some() => {
+            "With that toolchain, and the project's minimum raised to it: lockmend fix".to_owned()
         }
         Obstacle::NeedsMajor { .. } => approve(run, "major"),
         Obstacle::TooNew { .. } => format!("After that time: {}", run.go_on()),

@@ -46,11 +46,10 @@ impl Projects {
     /// Whether none has a fix to deliver, on this machine or any other. A run shows that only if it
     /// `saw_all` its project's findings.
     pub fn has_nothing_to_deliver(&self, saw_all: bool) -> bool {
-        let depends_on_machine = |left: &Remaining| {
-            matches!(
-                left.reason,
-                Reason::Blocked(Obstacle::Unpublished { .. } | Obstacle::NeedsNewerNode { .. })
-            )
+        let depends_on_machine = |left: &Remaining| match &left.reason {
+            Reason::Blocked(Obstacle::Unpublished { .. } | Obstacle::NeedsNewerNode { .. }) => true,
+            Reason::Blocked(obstacle) => obstacle.needed_toolchain().is_some(),
+            _ => false,
         };
         self.0.iter().all(|(_, part)| match part {
             Part::Scanned(scan) => scan.filtered == 0,

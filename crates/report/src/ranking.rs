@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::Deref;
 
-use model::{Cvss, FindingKey, Reach, Threat, Usage, Version};
+use model::{Cvss, Finding, FindingKey, Informational, Reach, Threat, Usage, Version};
 
 use crate::{Scan, Sighting};
 
@@ -47,6 +47,7 @@ pub struct Ranked {
     scan: Scan,
     triage: Vec<Triage>,
     pub(crate) since: Option<Since>,
+    pub(crate) informational: Vec<(Informational, Finding)>,
 }
 
 impl Ranked {
@@ -57,13 +58,19 @@ impl Ranked {
         all.sort_by_cached_key(|(triage, sighting)| Reverse(weight(sighting, triage)));
         let triage;
         (triage, scan.findings) = all.into_iter().unzip();
-        Self { scan, triage, since: None }
+        Self { scan, triage, since: None, informational: Vec::new() }
     }
 
     /// The same, saying that it holds only the findings that are new `since` a revision.
     #[must_use]
     pub fn since(self, since: Option<Since>) -> Self {
         Self { since, ..self }
+    }
+
+    /// The same, listing these `records` apart from its findings.
+    #[must_use]
+    pub fn informed(self, records: Vec<(Informational, Finding)>) -> Self {
+        Self { informational: records, ..self }
     }
 
     /// Each finding with its triage, worst first.

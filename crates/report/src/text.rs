@@ -8,6 +8,7 @@ mod run;
 mod scan;
 mod why;
 
+pub use crate::advice::obstacle_sentence;
 pub use crate::advice::quoted;
 pub use crate::words::{gate, model_edits};
 pub use batch::{batch, standing};

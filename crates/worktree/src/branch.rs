@@ -41,7 +41,8 @@ impl<'a> Branch<'a> {
         Self { git, root, name, others: &[] }
     }
 
-    /// The same, keeping what has been delivered for the projects in these folders of the repository.
+    /// The same, keeping what has been delivered for other projects, which own these folders
+    /// and files of the repository.
     #[must_use]
     pub fn shared_with(self, others: &'a [PathBuf]) -> Self {
         Self { others, ..self }

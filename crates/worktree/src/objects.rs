@@ -45,7 +45,7 @@ impl Objects<'_> {
 
     /// The base commit's tree with `edits` made, and with what `tip` changes in the `others`.
     ///
-    /// Those are projects, by their folders in the repository. A file is its nearest project's.
+    /// Those are the folders and files of other projects. A file is its nearest owner's.
     pub(crate) fn tree_with(
         &self,
         edits: &[Edit<'_>],

@@ -6,7 +6,9 @@ mod wire;
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use model::{Advisory, AdvisoryId, Affected, Cvss, Ecosystem, PackageName, Severity};
+use model::{
+    Advisory, AdvisoryId, Affected, Cvss, Ecosystem, Informational, PackageName, Severity,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -22,6 +24,7 @@ pub(crate) struct Record {
     /// The flaw, with no versions: those are in `packages`.
     flaw: Advisory,
     cvss: Option<Cvss>,
+    informational: Option<Informational>,
     pub(crate) modified: Option<Timestamp>,
     pub(crate) is_withdrawn: bool,
     pub(crate) is_about_ecosystem: bool,
@@ -36,6 +39,8 @@ pub(crate) struct Rated {
     pub(crate) advisory: Advisory,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) cvss: Option<Cvss>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) informational: Option<Informational>,
 }
 
 /// Reads one record, an array of them, or `{"vulns": [...]}`. `file` names them in errors.
@@ -94,9 +99,10 @@ impl Record {
                 ranges::add(packages.entry(name).or_default(), entry, ecosystem);
             }
         }
+        let informational = informational(&entries).filter(|_| !malware);
         let modified = record.modified.and_then(|time| time.parse().ok());
         let is_about_ecosystem = !entries.is_empty();
-        Ok(Self { flaw, cvss, modified, is_withdrawn, is_about_ecosystem, packages })
+        Ok(Self { flaw, cvss, informational, modified, is_withdrawn, is_about_ecosystem, packages })
     }
 
     pub(crate) fn id(&self) -> &AdvisoryId {
@@ -114,7 +120,7 @@ impl Record {
     /// What it says about the package `name`.
     pub(crate) fn advisory(&self, name: &PackageName) -> Option<Rated> {
         let advisory = Advisory { affected: self.packages.get(name)?.clone(), ..self.flaw.clone() };
-        Some(Rated { advisory, cvss: self.cvss.clone() })
+        Some(Rated { advisory, cvss: self.cvss.clone(), informational: self.informational })
     }
 }
 
@@ -127,6 +133,19 @@ fn has_malware_weakness(record: &wire::Record, entries: &[wire::Affected]) -> bo
         .filter_map(Value::as_array)
         .flatten()
         .any(|weakness| weakness == MALWARE_CWE || weakness["cweId"] == MALWARE_CWE)
+}
+
+/// A record reports no vulnerability if each of its entries says so.
+fn informational(entries: &[wire::Affected]) -> Option<Informational> {
+    let kind =
+        |entry: &wire::Affected| match entry.database_specific.as_ref()?.informational.as_str()? {
+            "" => None,
+            "unsound" => Some(Informational::Unsound),
+            "unmaintained" => Some(Informational::Unmaintained),
+            _ => Some(Informational::Notice),
+        };
+    // An entry with no mark sorts first.
+    entries.iter().map(kind).min().flatten()
 }
 
 /// The database's own label, which people chose; without one, the highest CVSS rating.

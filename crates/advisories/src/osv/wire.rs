@@ -34,6 +34,7 @@ pub(super) struct Extra {
     pub(super) severity: Value,
     pub(super) cwe_ids: Value,
     pub(super) cwes: Value,
+    pub(super) informational: Value,
 }
 
 #[derive(Deserialize)]

@@ -15,7 +15,7 @@ pub(super) async fn fix(context: &Context<'_>, args: &FixArgs) -> Result<Exit, E
     request.selection = args.filter.selection(args.project.manager.as_ref());
     request.dry_run = args.dry_run;
     let repository =
-        Repository::find(&context.remediator, context.console, request, args.search.recursive)?;
+        Repository::find(&context.remediator, context.console, &request, args.search.recursive)?;
     if args.split {
         return Box::pin(split::fix(context, &repository, args)).await;
     }

@@ -14,14 +14,16 @@ pub(super) async fn scan(context: &Context<'_>, args: &ScanArgs) -> Result<Exit,
     let Context { remediator, console, format, .. } = context;
     let (mut request, ranking) = (FixRequest::new(&args.project.dir), args.ranking());
     request.selection = args.filter.selection(args.project.manager.as_ref());
-    let repository = Repository::find(remediator, console, request, args.search.recursive)?;
+    let repository = Repository::find(remediator, console, &request, args.search.recursive)?;
     let rank = |mut scanned| Ok::<_, Error>((remediator.rank(&mut scanned, &ranking)?, scanned));
     let exit_of =
         |it: &Ranked| if it.findings.is_empty() { Exit::Done } else { Exit::FindingsRemain };
     let is_for_tools = !matches!(format, Format::Text | Format::Json);
 
-    if let Some(FixRequest { folder, selection, .. }) = repository.only_project() {
-        let (ranked, scanned) = rank(remediator.scan(&folder, &selection).await?)?;
+    let mut scans = repository.scan().await;
+    repository.check_names(&scans)?;
+    if repository.only_project().is_some() {
+        let (ranked, scanned) = rank(scans.remove(0).1?)?;
         let (exit, shown) =
             (exit_of(&ranked), if args.all { text::listing } else { text::overview });
         if is_for_tools {
@@ -31,8 +33,6 @@ pub(super) async fn scan(context: &Context<'_>, args: &ScanArgs) -> Result<Exit,
         }
         return Ok(exit);
     }
-    let scans = repository.scan().await;
-    repository.check_names(&scans)?;
     let (mut projects, mut all, mut exit) = (Projects::default(), Vec::new(), Exit::Done);
     for (name, scanned) in scans {
         match scanned.and_then(rank) {

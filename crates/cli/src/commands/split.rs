@@ -48,7 +48,7 @@ pub(super) async fn fix(
             let remediator = remediator.with_only_majors(packages);
             let alone = repository.with(&remediator, |request| {
                 request.delivery = Delivery::Branch(name.clone());
-                request.selection.only = releases.into_iter().collect();
+                request.selection.only = releases.iter().cloned().collect();
             });
             let projects = deliver(context, &alone, &name, publishing, true).await?;
             exit = exit.max(context.exit_of_all(&projects));

@@ -12,7 +12,6 @@ use worktree::Branch;
 
 use super::records::{StoredRun, changes_in};
 use super::{Remediator, snapshot_of};
-use crate::project::capture_only;
 use crate::record::Patch;
 use crate::stored::Receipt;
 use crate::{Activity, Delivery, Error, Files};
@@ -128,7 +127,7 @@ impl Remediator {
             path.file_name().is_some_and(|it| names.contains(it)) && snapshot.read(path).is_none()
         };
         let mut patched = changes.clone();
-        for (path, bytes) in capture_only(&self.config, root, &*project, is_added)?.plain_files() {
+        for (path, bytes) in self.capture_only(root, &*project, is_added)?.plain_files() {
             patched.write(path.clone(), bytes);
         }
         read(&snapshot.with(&patched)?)?;

@@ -1,14 +1,15 @@
-//! Finds the projects of a repository that has several lockfiles.
+//! Finds the projects of a repository that has several lockfiles, of one ecosystem or more.
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+use advisories::{Advisories, Source};
 use ignore::WalkBuilder;
 use model::PackageName;
 
 use super::{FixRequest, Remediator};
-use crate::{Error, FaultKind, Files, ManagerName, Unchecked};
+use crate::{Error, Files, ManagerName, Registered, Unchecked};
 
 /// A project in or below one of these is a test's input.
 const FIXTURES: [&str; 8] = [
@@ -24,6 +25,14 @@ const FIXTURES: [&str; 8] = [
 /// So is a project below one of these. The folder itself may be a suite with its own dependencies.
 const TESTS: [&str; 4] = ["test", "tests", "__tests__", "spec"];
 
+/// A project. One folder may hold one for each plugin.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Found {
+    root: PathBuf,
+    /// Its plugin's place in the list.
+    plugin: usize,
+}
+
 impl Remediator {
     /// The real folders of the projects that `folder` stands for. There is at least one.
     ///
@@ -35,39 +44,185 @@ impl Remediator {
         manager: Option<&ManagerName>,
         is_recursive: bool,
     ) -> Result<Vec<PathBuf>, Error> {
-        let own = self.detect(folder, manager).map(|(_, root)| root);
-        match &own {
-            Ok(root) if !is_recursive => return Ok(vec![root.clone()]),
-            Err(error) if error.fault_kind() != Some(FaultKind::NoProject) => {
-                return own.map(|it| vec![it]);
+        let found = self.find(folder, manager, is_recursive)?.into_iter();
+        Ok(Vec::from_iter(found.map(|it| it.root).collect::<BTreeSet<_>>()))
+    }
+
+    /// `request` once for each of its folder's [projects](Self::projects). There is at least one.
+    ///
+    /// If the local advisories are for some of their ecosystems only, the other projects are named
+    /// as not checked.
+    pub fn requests(
+        &self,
+        request: &FixRequest,
+        is_recursive: bool,
+    ) -> Result<Vec<FixRequest>, Error> {
+        let manager = request.selection.manager.as_ref();
+        let found = self.find(&request.folder, manager, is_recursive)?;
+        let taken = self.with_advisories(&found);
+        let mut requests: Vec<_> = taken.iter().map(|it| self.request_for(it, request)).collect();
+        if found.len() > 1 {
+            let folder = fs_err::canonicalize(&request.folder)?;
+            let top = found.iter().map(|it| &it.root).find(|it| folder.starts_with(it));
+            let top = top.unwrap_or(&folder);
+            let mut others =
+                if is_recursive { found.clone() } else { self.within(&folder, manager) };
+            others.retain(|it| !taken.contains(it));
+            let entry = |it: &Found| self.entry(it, top, found.contains(it));
+            // The first project names them for all.
+            let mut left_out = others.iter().filter_map(entry).collect();
+            for request in &mut requests {
+                request.left_out = Some(std::mem::take(&mut left_out));
+                if taken.len() > 1 {
+                    request.together = taken.iter().map(|it| it.root.clone()).collect();
+                }
             }
-            _ => {}
         }
-        let mut found = self.below(&fs_err::canonicalize(folder)?, manager);
-        if found.is_empty() || own.is_ok() {
-            found.insert(own?);
-        }
-        Ok(found.into_iter().collect())
+        Ok(requests)
     }
 
-    /// The projects below the one in `root` that `request` is not for.
-    pub(super) fn left_out(&self, root: &Path, request: &FixRequest) -> Vec<Unchecked> {
+    /// The projects in and below `root` that `request` is not for.
+    pub(super) fn left_out(
+        &self,
+        plugin: &Registered,
+        root: &Path,
+        request: &FixRequest,
+    ) -> Vec<Unchecked> {
         // Whatever is worked on together was found in this same way.
-        if !request.together.is_empty() {
-            return Vec::new();
+        if request.left_out.is_some() || !request.together.is_empty() {
+            return request.left_out.clone().unwrap_or_default();
         }
-        let entry = |project: PathBuf| {
-            let folder = project.strip_prefix(root).ok()?.to_string_lossy();
-            let reason = format!(
-                "{} is a project with its own lockfile, which `--recursive` takes",
-                vocab::plain_line(&folder)
-            );
-            Some(Unchecked::new(PackageName::of_folder(&folder)?, reason))
-        };
-        self.below(root, None).into_iter().filter_map(entry).collect()
+        let mut others = self.within(root, None);
+        others.retain(|it| it.root != root || self.plugins[it.plugin].name != plugin.name);
+        others.iter().filter_map(|it| self.entry(it, root, false)).collect()
     }
 
-    fn below(&self, top: &Path, manager: Option<&ManagerName>) -> BTreeSet<PathBuf> {
+    /// What the projects that are worked on together with the one in `root` may change.
+    ///
+    /// That is their folders and, since ecosystems share folders, each file of another ecosystem.
+    pub(super) fn siblings(
+        &self,
+        plugin: &Registered,
+        root: &Path,
+        request: &FixRequest,
+    ) -> Vec<PathBuf> {
+        let mut siblings: Vec<_> =
+            request.together.iter().filter(|it| *it != root).cloned().collect();
+        let projects: BTreeSet<_> =
+            request.together.iter().flat_map(|it| self.at(it, None)).collect();
+        for Found { root, plugin: other } in projects {
+            let (other, files) = (&self.plugins[other], Files::for_scan(&root));
+            if other.name != plugin.name
+                && let Ok(project) = other.operations.read(files, None)
+            {
+                siblings.extend(project.outputs().iter().map(|it| root.join(it)));
+            }
+        }
+        siblings
+    }
+
+    fn find(
+        &self,
+        folder: &Path,
+        manager: Option<&ManagerName>,
+        is_recursive: bool,
+    ) -> Result<BTreeSet<Found>, Error> {
+        let below = || Ok::<_, Error>(self.within(&fs_err::canonicalize(folder)?, manager));
+        let own = match self.detect(folder, manager) {
+            Ok((plugin, root)) => Found { root, plugin: self.place_of(plugin) },
+            Err(error) if error.is_no_project() => {
+                return Some(below()?).filter(|it| !it.is_empty()).ok_or(error);
+            }
+            Err(error) => return Err(error),
+        };
+        let mut found = BTreeSet::new();
+        if is_recursive {
+            found.extend(below()?.into_iter().chain(self.at(&own.root, manager)));
+        } else if manager.is_none() && own.plugin > 0 {
+            // A later plugin must not hide what an earlier one would find by itself.
+            let has_none = |plugin: usize| self.plugins[plugin].operations.detect(folder).is_err();
+            found.extend(
+                below()?.into_iter().filter(|it| it.plugin < own.plugin && has_none(it.plugin)),
+            );
+        }
+        found.insert(own);
+        Ok(found)
+    }
+
+    fn place_of(&self, plugin: &Registered) -> usize {
+        self.plugins.iter().take_while(|it| it.name != plugin.name).count()
+    }
+
+    /// Those of `found` whose ecosystem has advisories, or all if none has.
+    fn with_advisories(&self, found: &BTreeSet<Found>) -> BTreeSet<Found> {
+        let source = self.config.advisory_source();
+        let mut plugins: BTreeSet<_> = found.iter().map(|it| it.plugin).collect();
+        if plugins.len() > 1 && !matches!(source, Source::Api(_)) {
+            plugins.retain(|&at| {
+                let mut settings =
+                    advisories::Settings::new(&self.config.cache_dir, net::Client::default());
+                settings.ecosystem = self.plugins[at].ecosystem;
+                let content = Advisories::new(source.clone(), settings).content_digest();
+                !content.is_err_and(|error| error.is_absence())
+            });
+        }
+        found
+            .iter()
+            .filter(|it| plugins.is_empty() || plugins.contains(&it.plugin))
+            .cloned()
+            .collect()
+    }
+
+    /// `request`, naming the manager of a project that its folder alone does not lead to.
+    fn request_for(&self, found: &Found, request: &FixRequest) -> FixRequest {
+        let mut request = FixRequest { folder: found.root.clone(), ..request.clone() };
+        let (plugin, manager) = (&self.plugins[found.plugin], &mut request.selection.manager);
+        let is_first =
+            || self.detect(&found.root, None).is_ok_and(|(it, _)| it.name == plugin.name);
+        if manager.is_none() && found.plugin > 0 && !is_first() {
+            *manager = plugin.managers().first().and_then(|it| it.parse().ok());
+        }
+        request
+    }
+
+    /// Says why a project in or below `top` is not checked.
+    fn entry(&self, found: &Found, top: &Path, lacks_advisories: bool) -> Option<Unchecked> {
+        let (plugin, folder) = (&self.plugins[found.plugin], found.root.strip_prefix(top).ok()?);
+        let lockfile = plugin.lockfiles.iter().find(|it| found.root.join(it).exists());
+        let name = if found.root == top { (*lockfile?).into() } else { folder.to_string_lossy() };
+        let shown = vocab::plain_line(&name);
+        let reason = if lacks_advisories {
+            format!("the advisories have no {} records for {shown}", plugin.ecosystem.osv_name())
+        } else if found.root == top {
+            format!(
+                "{shown} is another ecosystem's lockfile, which `--recursive` or `--manager` takes"
+            )
+        } else {
+            format!("{shown} is a project with its own lockfile, which `--recursive` takes")
+        };
+        Some(Unchecked::new(PackageName::of_folder(&name)?, reason))
+    }
+
+    /// The projects whose lockfile is in `folder`.
+    fn at(&self, folder: &Path, manager: Option<&ManagerName>) -> Vec<Found> {
+        let root_of = |plugin: &Registered| match plugin.operations.detect(folder) {
+            Ok(root) if manager.is_some() => {
+                let read = plugin.operations.read(Files::on_disk(&root), manager);
+                read.err().is_none_or(|it| !it.is_no_project()).then_some(root)
+            }
+            Ok(root) => Some(root),
+            // One that cannot be read fails in its turn.
+            Err(error) => (!error.is_no_project()).then(|| folder.to_owned()),
+        };
+        let plugins = self.plugins_with(manager).unwrap_or_default().into_iter();
+        plugins
+            .filter(|it| it.lockfiles.iter().any(|name| folder.join(name).exists()))
+            .filter_map(|it| Some(Found { root: root_of(it)?, plugin: self.place_of(it) }))
+            .collect()
+    }
+
+    /// The projects in and below `top`.
+    fn within(&self, top: &Path, manager: Option<&ManagerName>) -> BTreeSet<Found> {
         let installs: Vec<_> = self.plugins.iter().flat_map(|it| it.install_folders).collect();
         let own = [&self.config.state_dir, &self.config.cache_dir]
             .map(|it| fs_err::canonicalize(it).ok());
@@ -80,33 +235,15 @@ impl Remediator {
                 || name == ".git"
                 || (entry.depth() > 1 && parent.is_some_and(|it| is_named(it, &TESTS)))
                 || own.iter().flatten().any(|it| it == entry.path());
-            entry.file_type().is_some_and(|kind| kind.is_dir()) && !is_skipped
+            // Build tools tag their output so.
+            let is_cache = || entry.path().join("CACHEDIR.TAG").exists();
+            entry.file_type().is_some_and(|kind| kind.is_dir()) && !is_skipped && !is_cache()
         };
         let mut walk = WalkBuilder::new(top);
         walk.hidden(false).ignore(false).git_global(false).filter_entry(is_wanted);
         // Outside a repository its own `.gitignore` files still count, and those above it do not.
         let is_in_git = top.ancestors().any(|folder| folder.join(".git").exists());
         walk.require_git(is_in_git).parents(is_in_git);
-        let has_lockfile = |folder: &Path| {
-            self.plugins.iter().flat_map(|it| it.lockfiles).any(|name| folder.join(name).exists())
-        };
-        let root_of = |folder: PathBuf| match self.detect(&folder, manager) {
-            Ok((plugin, root)) if manager.is_some() => {
-                let read = plugin.operations.read(Files::on_disk(&root), manager);
-                read.err()
-                    .is_none_or(|it| it.fault_kind() != Some(FaultKind::NoProject))
-                    .then_some(root)
-            }
-            Ok((_, root)) => Some(root),
-            // One that cannot be read fails in its turn.
-            Err(error) => (error.fault_kind() != Some(FaultKind::NoProject)).then_some(folder),
-        };
-        let folders =
-            walk.build().flatten().filter(|it| it.depth() > 0).map(ignore::DirEntry::into_path);
-        folders
-            .filter(|folder| has_lockfile(folder))
-            .filter_map(root_of)
-            .filter(|it| it != top)
-            .collect()
+        walk.build().flatten().flat_map(|folder| self.at(folder.path(), manager)).collect()
     }
 }

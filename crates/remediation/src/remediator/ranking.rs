@@ -12,7 +12,6 @@ use worktree::RelativePath;
 
 use super::{Remediator, Scanned};
 use crate::Error;
-use crate::project::capture_only;
 
 /// The folder of the cache that has how each project reaches its flawed releases.
 pub(super) const REACHES: &str = "reaches-v1";
@@ -53,7 +52,12 @@ impl Remediator {
             triage.threat = threats.of(finding);
             (finding.key.clone(), triage)
         });
-        Ok(Ranked::new(scanned.scan.clone(), triage.collect()).since(since))
+        // A narrowed scan is about particular findings.
+        let is_whole = since.is_none() && scanned.request.selection.only.is_empty();
+        let locked = scanned.project.packages().into_iter().filter(|_| is_whole);
+        let mut records: Vec<_> = locked.flat_map(|it| scanned.lookup.informational(it)).collect();
+        records.retain(|(_, it)| !scanned.settings.ignores.admit(it));
+        Ok(Ranked::new(scanned.scan.clone(), triage.collect()).since(since).informed(records))
     }
 
     /// Parsing a large project takes as long as the rest of a scan, so its latest result is kept.
@@ -65,7 +69,7 @@ impl Remediator {
         let inputs = project.inputs();
         let inputs: HashSet<_> = inputs.iter().map(RelativePath::as_path).collect();
         let is_wanted = |path: &Path| project.shows_usage(path) || inputs.contains(path);
-        let sources = capture_only(&self.config, root, &**project, is_wanted)?;
+        let sources = self.capture_only(root, &**project, is_wanted)?;
         let contents = sources.plain_files().map(|(path, it)| (path.to_string(), Digest::of(it)));
         let question =
             (env!("CARGO_PKG_VERSION"), project.manager(), packages, contents.collect::<Vec<_>>());

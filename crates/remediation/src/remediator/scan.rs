@@ -11,14 +11,15 @@ use sandbox::Sandbox;
 use url::Url;
 
 use super::{FixRequest, Remediator};
+use crate::copies::Originals;
 use crate::project::{display_name, names, sightings, unchecked};
 use crate::selection::Selected;
 use crate::session::SessionInputs;
 use crate::settings::{ProjectSettings, SettingsFiles};
 use crate::stored::reported;
 use crate::{
-    Config, Error, FaultKind, Files, ManagerName, Permission, Project, Registered, Selection,
-    summary,
+    Config, Delivery, Error, FaultKind, Files, ManagerName, Permission, Project, Registered,
+    Selection, summary,
 };
 
 /// A project that was scanned for a request. Fixing it needs no second scan.
@@ -91,7 +92,6 @@ impl Scanned {
         Ok(self)
     }
 
-    /// Nothing runs on a copy for a question, so nothing needs confining.
     fn into_site(
         self,
         remediator: &Remediator,
@@ -101,13 +101,19 @@ impl Scanned {
             Config { date: Some(remediator.config.now()), ..Config::clone(&remediator.config) };
         settings.steer(&mut config.policy);
         let manager = project.manager();
+        let (originals, sandbox) = if plugin.plans_on_copy {
+            (remediator.capture(&root, &*project, &Delivery::RunFolder)?, config.sandbox()?)
+        } else {
+            (Originals::default(), Sandbox::off())
+        };
         let source =
             advisories(&plugin, &config, &config.advisory_source(), &root, || Ok(project))?;
         let site = SessionInputs {
             config,
             root,
-            depth: 0,
-            sandbox: Sandbox::off(),
+            originals,
+            scratch: std::env::temp_dir(),
+            sandbox,
             watcher: None,
             source,
             known: lookup.set,
@@ -153,7 +159,7 @@ impl Remediator {
     pub fn commands(&self, request: &FixRequest, gate: Gate) -> Result<Vec<String>, Error> {
         let manager = request.selection.manager.as_ref();
         let (plugin, root) = self.detect(&request.folder, manager)?;
-        let files = Files { is_for_scan: true, ..Files::on_disk(&root) };
+        let files = Files::for_scan(&root);
         Ok(plugin.operations.read(files, manager)?.commands(gate))
     }
 
@@ -230,9 +236,10 @@ impl Remediator {
             .map(|it| Ok((it, it.operations.detect(folder)?)));
         let best = found.min_by_key(|found: &Result<(_, PathBuf), Error>| match found {
             // A project that cannot be read must not be passed over for another plugin's.
-            Err(error) if error.fault_kind() != Some(FaultKind::NoProject) => (0, Reverse(0)),
+            Err(error) if !error.is_no_project() => (0, Reverse(0)),
             Ok((_, root)) => (1, Reverse(root.iter().count())),
-            Err(_) => (2, Reverse(0)),
+            Err(error) if error.fault_kind() == Some(FaultKind::NoLockfile) => (2, Reverse(0)),
+            Err(_) => (3, Reverse(0)),
         });
         best.expect("there is at least one plugin")
     }
@@ -265,7 +272,7 @@ impl Remediator {
     ) -> Result<Scanned, Error> {
         let root = files.root;
         let (project, left_out) = std::thread::scope(|scope| {
-            let left_out = scope.spawn(|| self.left_out(root, &request));
+            let left_out = scope.spawn(|| self.left_out(plugin, root, &request));
             let project = plugin.operations.read(files, request.selection.manager.as_ref());
             (project, left_out.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
         });

@@ -82,7 +82,7 @@ fn project_at(
     files.materialise(&Changes::default(), &copy)?;
     let read = |folder: &Path| {
         let root = copy.join(folder);
-        let files = Files { is_for_scan: true, ..Files::on_disk(&root) };
+        let files = Files::for_scan(&root);
         // The project may have changed its package manager since.
         [Some(&project.manager()), None]
             .into_iter()

@@ -30,8 +30,8 @@ pub(crate) async fn consult<P: Plugin>(
     targets: &[Sighting],
     PastFailures { repairs, setbacks, .. }: &mut PastFailures<P::Fix>,
 ) -> Result<(), Error> {
-    let Context { plugin, session, snapshot, settings, .. } = context;
-    let sources = &plugin.sources(session.project(), snapshot, &settings.checks);
+    let Context { plugin, session, settings, .. } = context;
+    let sources = &plugin.sources(session.project(), context.snapshot(), &settings.checks);
     let network = plugin.network(session.config(), Some(session.project())).map_err(Into::into)?;
     let client = options.model().map(|model| {
         let key = session.config().model_key.clone();

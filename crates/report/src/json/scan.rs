@@ -2,11 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use model::{PackageName, Usage, Version};
+use model::{Informational, PackageName, Usage, Version};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::common::{SCHEMA, WireIgnored, WireProject, WireSighting, path_in, to_text};
+use super::common::{
+    SCHEMA, WireFinding, WireIgnored, WireProject, WireSighting, path_in, to_text,
+};
 use crate::{Part, Projects, Ranked, Scan, Sighting, Since, Triage, Unchecked};
 
 /// A finding of a scan, with what ranks it.
@@ -42,6 +44,15 @@ impl<'a> From<(&'a Sighting, &'a Triage)> for WireRanked<'a> {
     }
 }
 
+/// A record that reports no vulnerability, and fails nothing.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "InformationalRecord")]
+struct WireInformational<'a> {
+    #[serde(flatten)]
+    record: WireFinding<'a>,
+    kind: Informational,
+}
+
 /// The output of `scan`.
 #[derive(Default, Serialize, JsonSchema)]
 #[schemars(rename = "Scan")]
@@ -53,6 +64,9 @@ pub(super) struct WireScan<'a> {
     findings: Vec<WireRanked<'a>>,
     ignored: Vec<WireIgnored<'a>>,
     not_checked: Vec<&'a Unchecked>,
+    /// Present only if there are any.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    informational: Vec<WireInformational<'a>>,
     /// Present only with `--since`.
     #[serde(skip_serializing_if = "Option::is_none")]
     since: Option<&'a Since>,
@@ -71,6 +85,9 @@ impl<'a> WireScan<'a> {
             findings: scan.each().map(Into::into).collect(),
             ignored: scan.ignored.iter().map(Into::into).collect(),
             not_checked: scan.unchecked.iter().collect(),
+            informational: (scan.informational.iter())
+                .map(|(kind, it)| WireInformational { record: it.into(), kind: *kind })
+                .collect(),
             since: scan.since.as_ref(),
             projects: Vec::new(),
         }
@@ -101,6 +118,7 @@ pub fn scans(projects: &Projects) -> String {
         sum.packages += own.packages;
         sum.findings.extend(own.findings);
         sum.ignored.extend(own.ignored);
+        sum.informational.extend(own.informational);
         sum.not_checked.extend(own.not_checked);
     }
     (sum.manager, sum.lockfile) = (Vec::from_iter(managers).join(", "), lockfiles.join(", "));

@@ -1,6 +1,6 @@
 //! A scan, for people: every finding, or a summary that fits one screen.
 
-use model::{Finding, Usage};
+use model::{Finding, Informational, Usage};
 
 use super::page::{self, BAD, BOLD, DIM, GOOD, PLAIN, Page, WARNING, WIDTH};
 use crate::{Ranked, Scan, Sighting, Triage, advice, words};
@@ -38,6 +38,7 @@ pub fn listing(scan: &Ranked) -> String {
             page.say(2, BAD, advice::MALWARE);
         }
     }
+    informational(&mut page, scan);
     unchecked(&mut page, scan);
     verdict(page.gap(), scan, "No known findings");
     caveats(&mut page, scan);
@@ -115,6 +116,11 @@ pub(super) fn summary(scan: &Ranked, rows: usize) -> String {
     }
     if !scan.findings.is_empty() {
         dependencies(&mut page, scan, rows);
+    }
+    if !scan.informational.is_empty() {
+        let names =
+            first_few(scan.informational.iter().map(|(_, it)| it.key.package.name.to_string()));
+        page.say(0, DIM, &format!("Informational: {names}."));
     }
     if !scan.unchecked.is_empty() {
         let names = first_few(scan.unchecked.iter().map(|it| it.package.to_string()));
@@ -212,6 +218,21 @@ fn first_few(names: impl Iterator<Item = String>) -> String {
         names.push(format!("{more} more"));
     }
     words::list(names)
+}
+
+fn informational(page: &mut Page, scan: &Ranked) {
+    if !scan.informational.is_empty() {
+        page.gap().say(0, BOLD, "Informational, and not counted as findings:");
+    }
+    for (kind, Finding { key, summary, .. }) in &scan.informational {
+        let kind = match kind {
+            Informational::Unsound => "unsound",
+            Informational::Unmaintained => "unmaintained",
+            _ => "notice",
+        };
+        page.say(2, PLAIN, &format!("{}: {kind}, {}", key.package, key.advisory));
+        page.say(4, DIM, summary);
+    }
 }
 
 fn unchecked(page: &mut Page, scan: &Scan) {

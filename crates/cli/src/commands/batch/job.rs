@@ -78,7 +78,7 @@ impl Job {
         request.reuse = !args.restart;
 
         console.status("Scanning");
-        let repository = Repository::find(remediator, console, request, args.search.recursive)?;
+        let repository = Repository::find(remediator, console, &request, args.search.recursive)?;
         let scans = repository.scan().await;
         let known = known_names(&scans);
         let Results { projects, seen, pull_request } =

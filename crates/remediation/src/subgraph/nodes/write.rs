@@ -55,7 +55,7 @@ fn signal_for<P: Plugin>(
     if !ineffective.is_empty() {
         return Ok(Signal::Refused(ineffective));
     }
-    let diff = Blob::new(context.snapshot.diff(&written.changes)?);
+    let diff = Blob::new(context.snapshot().diff(&written.changes)?);
     let changes = Blob::new(written.changes.to_blob());
     let passed = |gate| GateOutcome { gate, status: GateStatus::Passed, command: None };
     let patch = Patch {

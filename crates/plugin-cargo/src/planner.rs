@@ -1,0 +1,247 @@
+//! Chooses fixes: the search proposes steps, Cargo tries them, and a rescan says what they clear.
+//!
+//! Each fix is tried on the untouched project, so that it stands without the others.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use model::{AdvisoryId, Finding, FindingKey, Obstacle, Offer, PackageId, Rescan, Strategy};
+use remediation::{Plan, RuledOut};
+
+use crate::error::{Error, Stop};
+use crate::fix::{Fix, Step, merged};
+use crate::locker::Locker;
+use crate::lockfile::Locked;
+use crate::plugin::Session;
+use crate::search::{Graph, Impasse, Pick, Question, Search};
+
+type Flaws = BTreeSet<AdvisoryId>;
+
+struct Planner<'a> {
+    session: &'a Session,
+    locker: Locker<'a>,
+    ruled_out: &'a RuledOut<Fix>,
+    /// The packages whose releases are up to date.
+    fresh: Vec<Locked>,
+    /// The targets that no fix or offer is for yet.
+    open: BTreeSet<FindingKey>,
+    fixes: Vec<Fix>,
+    offers: Vec<Offer>,
+    obstacles: BTreeMap<FindingKey, Obstacle>,
+}
+
+pub(crate) async fn plan(
+    session: &Session,
+    targets: &BTreeSet<FindingKey>,
+    ruled_out: &RuledOut<Fix>,
+) -> Result<Plan<Fix>, Error> {
+    let blocked = |obstacle: Obstacle| {
+        Plan::new(Vec::new(), targets.iter().map(|it| (it.clone(), obstacle.clone())).collect())
+    };
+    if targets.is_empty() {
+        return Ok(Plan::new(Vec::new(), Vec::new()));
+    }
+    let copy = session.copy()?;
+    let locker = match Stop::blocked(Locker::open(session, copy.path()).await)? {
+        Ok(locker) => locker,
+        Err(obstacle) => return Ok(blocked(obstacle)),
+    };
+    let (fresh, fixes, offers, obstacles) = Default::default();
+    let mut planner = Planner {
+        session,
+        locker,
+        ruled_out,
+        fresh,
+        open: targets.clone(),
+        fixes,
+        offers,
+        obstacles,
+    };
+    // The cheapest fixes go first, so that no finding pays for the failure of a costlier one.
+    for limit in [Strategy::Relock, Strategy::Bump, Strategy::Major] {
+        for package in session.project().lockfile.releases() {
+            planner.clear(package, limit).await?;
+        }
+    }
+    Ok(planner.finish())
+}
+
+impl Planner<'_> {
+    fn open_flaws(&self, package: &PackageId) -> Flaws {
+        self.open.iter().filter(|it| it.package == *package).map(|it| it.advisory.clone()).collect()
+    }
+
+    /// Looks for one fix of all the open findings on `package`, and then for one of each.
+    async fn clear(&mut self, package: &Locked, limit: Strategy) -> Result<(), Error> {
+        let all = self.open_flaws(&package.id);
+        let each = all.iter().filter(|_| all.len() > 1).map(|it| Flaws::from([it.clone()]));
+        for flaws in [all.clone()].into_iter().chain(each) {
+            if flaws.is_disjoint(&self.open_flaws(&package.id)) {
+                continue;
+            }
+            let question = Question { package, flaws: &flaws, limit, pick: Pick::Lowest };
+            match Stop::blocked(self.find_fix(question).await)? {
+                Ok(fix) => self.accept(fix),
+                Err(obstacle) if flaws.len() == 1 => {
+                    let key = |advisory| FindingKey { package: package.id.clone(), advisory };
+                    for flaw in flaws {
+                        self.note(key(flaw), obstacle.clone());
+                    }
+                }
+                Err(_) => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// A wider search replaces only the reason that a dependent is in the way.
+    fn note(&mut self, key: FindingKey, obstacle: Obstacle) {
+        let is_final = |known: &Obstacle| match known {
+            Obstacle::Unmovable { .. } => {
+                known.held_at().is_some() || known.needed_toolchain().is_some()
+            }
+            other => *other != Obstacle::NoFix,
+        };
+        if !self.obstacles.get(&key).is_some_and(is_final) {
+            self.obstacles.insert(key, obstacle);
+        }
+    }
+
+    /// The first proposal that works and is not ruled out. With none, it is one that failed a
+    /// check, since that may have been chance.
+    async fn find_fix(&mut self, question: Question<'_>) -> Result<Fix, Stop> {
+        let (mut seen, mut repeat, mut first_obstacle) = (Vec::new(), None, None);
+        for pick in Pick::ALL {
+            let steps = match Stop::blocked(self.propose(Question { pick, ..question }).await)? {
+                Ok(steps) if !seen.contains(&steps) => steps,
+                Err(obstacle) if pick == Pick::Lowest => return Err(Stop::Blocked(obstacle)),
+                _ => continue,
+            };
+            seen.push(steps.clone());
+            let RuledOut { refused, failed, .. } = self.ruled_out;
+            if let Some(fix) = failed.iter().find(|it| it.steps == steps) {
+                repeat.get_or_insert(fix);
+            } else if refused.iter().all(|it| it.steps != steps) {
+                match Stop::blocked(self.try_steps(steps, question).await)? {
+                    Ok(fix) => return Ok(fix),
+                    Err(obstacle) => drop(first_obstacle.get_or_insert(obstacle)),
+                }
+            }
+        }
+        match repeat {
+            Some(fix) => Ok(Fix { clears: &fix.clears & &self.open, ..fix.clone() }),
+            None => Err(Stop::Blocked(first_obstacle.unwrap_or(Obstacle::NoFix))),
+        }
+    }
+
+    async fn propose(&mut self, question: Question<'_>) -> Result<Vec<Step>, Stop> {
+        loop {
+            match Search::run(
+                untouched(self.session, &self.locker),
+                &self.locker.rules(),
+                &self.fresh,
+                question,
+            ) {
+                Ok(steps) => return Ok(steps),
+                Err(Impasse::Blocked(obstacle)) => return Err(Stop::Blocked(obstacle)),
+                Err(Impasse::Stale(package)) => {
+                    self.locker.refresh(&package).await?;
+                    self.fresh.push(*package);
+                }
+            }
+        }
+    }
+
+    async fn try_steps(&mut self, steps: Vec<Step>, question: Question<'_>) -> Result<Fix, Stop> {
+        let moves = self.locker.apply(&steps).await?;
+        let (before, after) = (&self.session.project().lockfile, &self.locker.lockfile);
+        let successors = after.successors(before).into_iter().map(|(old, new)| (&old.id, &new.id));
+        let Rescan { fixed, gained, .. } =
+            model::rescan(&before.ids(), &after.ids(), successors, &self.session.advisories())
+                .expect("the locker looks up every name");
+        if let Some(gain) = gained.into_iter().find(|it| !self.session.ignores().admit(it)) {
+            return Err(Stop::Blocked(Obstacle::WouldAddFinding { package: gain.key.package }));
+        }
+        let mut clears: BTreeSet<_> = fixed.into_iter().map(|it| it.key).collect();
+        let Question { package, flaws, .. } = question;
+        let is_cleared = |flaw: &AdvisoryId| {
+            clears.iter().any(|it| it.package == package.id && it.advisory == *flaw)
+        };
+        if !flaws.iter().all(is_cleared) {
+            return Err(Stop::refused(format_args!(
+                "it kept a flawed release of {}",
+                package.id.name
+            )));
+        }
+        clears.retain(|it| self.open.contains(it));
+        Ok(Fix {
+            steps,
+            clears,
+            moves,
+            brings: after.beyond(before).map(|it| it.id.name.clone()).collect(),
+        })
+    }
+
+    /// Plans `fix`, or offers it if it takes a breaking upgrade that is not allowed.
+    fn accept(&mut self, fix: Fix) {
+        self.open.retain(|it| !fix.clears.contains(it));
+        let rules = self.locker.rules();
+        let is_barred =
+            |it: &&Step| it.strategy == Strategy::Major && !rules.allows_major(&it.from.name);
+        let Some(Step { from, to, .. }) = fix.steps.iter().find(is_barred) else {
+            self.obstacles.retain(|key, _| !fix.clears.contains(key));
+            return self.fixes.push(fix);
+        };
+        let obstacle = Obstacle::NeedsMajor { package: from.clone(), to: to.clone() };
+        self.obstacles.extend(fix.clears.iter().map(|key| (key.clone(), obstacle.clone())));
+        let (before, after) = (&self.session.project().lockfile, &self.locker.lockfile);
+        let mut offer = Offer::default();
+        offer.versions_changed = before.beyond(after).chain(after.beyond(before)).count();
+        (offer.clears, offer.moves) = (fix.clears, fix.moves);
+        self.offers.push(offer);
+    }
+
+    fn finish(self) -> Plan<Fix> {
+        let mut plan = Plan::new(self.fixes, self.obstacles.into_iter().collect());
+        (plan.moves, plan.offers) = (merged(plan.moves), self.offers);
+        plan
+    }
+}
+
+fn untouched<'a>(session: &'a Session, locker: &'a Locker<'_>) -> Graph<'a> {
+    let project = session.project();
+    Graph { lockfile: &project.lockfile, workspace: &project.workspace, catalog: &locker.catalog }
+}
+
+/// Who asks for `package`, and whether that excludes every release without its `findings`.
+pub(crate) async fn requests(
+    session: &Session,
+    package: &PackageId,
+    findings: &[Finding],
+) -> Result<Vec<report::Request>, Error> {
+    let (project, copy) = (session.project(), session.copy()?);
+    let locker = Stop::blocked(Locker::open(session, copy.path()).await)?;
+    let locker = locker
+        .map_err(|it| Error::malformed("the workspace", report::text::obstacle_sentence(&it)))?;
+    let (graph, rules) = (untouched(session, &locker), locker.rules());
+    let flaws = findings.iter().map(|it| it.key.advisory.clone()).collect();
+    let mut requests = Vec::new();
+    for locked in project.lockfile.releases().filter(|it| it.id == *package) {
+        let newer = graph
+            .catalog
+            .releases(locked)
+            .iter()
+            .filter(|it| it.semver > locked.semver && !it.is_yanked);
+        let safe: Vec<_> =
+            newer.filter(|it| !findings.is_empty() && !rules.has_flaw(&it.id, &flaws)).collect();
+        requests.extend(project.lockfile.dependents(locked).map(|dependent| {
+            let requirement = graph.requirement(dependent, locked);
+            let blocks = !safe.is_empty() && !safe.iter().any(|it| requirement.matches(&it.semver));
+            report::Request {
+                path: project.path_to(dependent),
+                spec: requirement.to_string(),
+                blocks,
+            }
+        }));
+    }
+    Ok(requests)
+}
