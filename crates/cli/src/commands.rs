@@ -51,7 +51,7 @@ pub(crate) async fn run(
         Command::Why(args) => inspect::why(context, &args).await,
         Command::Overrides(args) if !args.prune => inspect::overrides(context, &args.project).await,
         Command::Overrides(args) => fix::prune(context, &args).await,
-        Command::Fix(args) => fix::fix(context, &args).await,
+        Command::Fix(args) => Box::pin(fix::fix(context, &args)).await,
         Command::Batch(args) => batch::batch(context, args).await,
         Command::Runs => runs::list(context).await,
         Command::Show(args) => runs::show(context, &args.run).await,

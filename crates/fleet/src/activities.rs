@@ -41,7 +41,7 @@ impl Activities {
             config.policy.allow.extend(&input.order.terms.allow);
             config.policy.steering.overlay(&input.order.terms.steering);
             // Whoever can submit a repository must not get at the worker's variables.
-            fixing::run(ledger.remediator(config)?.for_clones(), &input).await
+            Box::pin(fixing::run(ledger.remediator(config)?.for_clones(), &input)).await
         })
         .await
     }

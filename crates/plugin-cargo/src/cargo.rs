@@ -58,14 +58,31 @@ pub(crate) struct Cargo<'a> {
     home: PathBuf,
 }
 
+/// What a Cargo home is for.
+#[derive(Clone, Copy)]
+pub(crate) enum Home {
+    /// It never gets a crate's code, since offline Cargo would prefer the releases that it has.
+    Locking,
+    Building,
+}
+
 impl<'a> Cargo<'a> {
-    pub(crate) async fn open(session: &'a Session, copy: &'a Path) -> Result<Self, Error> {
+    pub(crate) async fn open(
+        session: &'a Session,
+        copy: &'a Path,
+        home: Home,
+    ) -> Result<Self, Error> {
         let (toolchain, layers) = (Toolchain::of(session).await?, Layers::read(session, copy)?);
         let own = layers.user.to_toml();
         let indexes = indexes(&session.config().environment).map(|(_, address)| &**address);
         let key: Vec<_> = layers.all.addresses().chain(indexes).chain([&*own]).collect();
         let homes = session.config().cache_dir.join(HOMES);
-        let home = homes.join(&Digest::of(key.join("\n").as_bytes()).to_hex()[..16]);
+        let purpose = match home {
+            Home::Locking => "locking",
+            Home::Building => "building",
+        };
+        let home = homes
+            .join(format!("{purpose}-{}", &Digest::of(key.join("\n").as_bytes()).to_hex()[..16]));
         let file = home.join("config.toml");
         if fs_err::read(&file).ok().is_none_or(|it| it != own.as_bytes()) {
             fs_err::create_dir_all(&home)?;
@@ -81,6 +98,21 @@ impl<'a> Cargo<'a> {
 
     /// Runs a command that locks or downloads. Its log has no token.
     pub(crate) async fn online(&self, args: &[&str]) -> Result<Outcome, Error> {
+        let outcome = self.resolve(args, self.session.config().offline).await?;
+        let is_fault = || FAULTS.iter().any(|sign| complaint(&outcome.output).contains(sign));
+        match outcome.ending {
+            Ending::Exited(code) if code == 0 || !is_fault() => Ok(outcome),
+            Ending::Exited(_) => Err(Error::Unreachable(cause(&outcome.output))),
+            ending => Err(Error::Unreachable(format!("it {ending}"))),
+        }
+    }
+
+    /// Whether such a command succeeds on the index files that are cached.
+    pub(crate) async fn succeeds_offline(&self, args: &[&str]) -> Result<bool, Error> {
+        Ok(self.resolve(args, true).await?.succeeded())
+    }
+
+    async fn resolve(&self, args: &[&str], is_offline: bool) -> Result<Outcome, Error> {
         let config = self.session.config();
         let settings = temporary(self.session.scratch(), &self.layers.all.to_toml())?;
         let is_for_network =
@@ -94,14 +126,14 @@ impl<'a> Cargo<'a> {
             .readable([settings.path()])
             .readable(authorities.into_iter().flatten())
             .readable(self.local_repositories())
-            .network(if config.offline { Network::Off } else { Network::On });
+            .network(if is_offline { Network::Off } else { Network::On });
         let step = Step::new(self.toolchain.program("cargo"), "/")
             .args(args)
             .args(self.location([settings.path()]))
             .envs(self.variables(&[]))
             .envs(variables)
             .envs([
-                ("CARGO_NET_OFFLINE", if config.offline { "true" } else { "false" }),
+                ("CARGO_NET_OFFLINE", if is_offline { "true" } else { "false" }),
                 ("CARGO_REGISTRY_GLOBAL_CREDENTIAL_PROVIDERS", "cargo:token"),
                 ("CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS", "fallback"),
             ])
@@ -110,15 +142,10 @@ impl<'a> Cargo<'a> {
         let tokens = self.layers.secrets.iter().filter(|(name, _)| name.ends_with("_TOKEN"));
         outcome.output = tokens.fold(outcome.output, |log, (_, it)| Secret::new(it).mask_in(&log));
         outcome.output = outcome.output.replace(&*self.copy.to_string_lossy(), ".");
-        let is_fault = || FAULTS.iter().any(|sign| complaint(&outcome.output).contains(sign));
-        match outcome.ending {
-            Ending::Exited(code) if code == 0 || !is_fault() => Ok(outcome),
-            Ending::Exited(_) => Err(Error::Unreachable(cause(&outcome.output))),
-            ending => Err(Error::Unreachable(format!("it {ending}"))),
-        }
+        Ok(outcome)
     }
 
-    /// The same, where a failure is Cargo's refusal.
+    /// Like [`online`](Self::online), where a failure is Cargo's refusal.
     pub(crate) async fn lock(&self, args: &[&str]) -> Result<(), Stop> {
         let outcome = self.online(args).await?;
         if outcome.succeeded() {
@@ -130,7 +157,7 @@ impl<'a> Cargo<'a> {
     }
 
     /// A step that runs `words` and the project's code, and may write `writable` besides the copy.
-    pub(crate) fn offline(&self, words: &[String], folder: &Path, writable: &[&Path]) -> Step {
+    pub(crate) fn check_step(&self, words: &[String], folder: &Path, writable: &[&Path]) -> Step {
         let config = self.session.config();
         let granted =
             BUILD_VARIABLES.map(str::to_owned).into_iter().chain(config.policy.pass_env.clone());

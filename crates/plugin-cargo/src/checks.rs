@@ -9,7 +9,7 @@ use remediation::{Check, Download, Inspected, Ran};
 use sandbox::Ending;
 use walkdir::WalkDir;
 
-use crate::cargo::{Cargo, cause};
+use crate::cargo::{Cargo, Home, cause};
 use crate::error::{Error, Stop};
 use crate::plugin::Session;
 use crate::project::CargoProject;
@@ -32,7 +32,8 @@ fn target_folder(session: &Session) -> PathBuf {
 }
 
 pub(crate) async fn download(session: &Session, copy: &Path) -> Result<Download, Error> {
-    let (cargo, command) = (Cargo::open(session, copy).await?, "cargo fetch --locked");
+    let (cargo, command) =
+        (Cargo::open(session, copy, Home::Building).await?, "cargo fetch --locked");
     let passed = |ran| Download::Passed { ran, unlisted: Vec::new(), unread: Vec::new() };
     let Some(folder) = session.project().vendored.first().map(|it| copy.join(it)) else {
         let outcome = cargo.online(&["fetch", "--locked"]).await?;
@@ -54,7 +55,7 @@ pub(crate) async fn download(session: &Session, copy: &Path) -> Result<Download,
 }
 
 pub(crate) async fn run(session: &Session, check: Check<'_>) -> Result<Vec<Ran>, Error> {
-    let cargo = Cargo::open(session, check.copy).await?;
+    let cargo = Cargo::open(session, check.copy, Home::Building).await?;
     let (name, mut words, folder) = match (check.command, command(check.gate)) {
         (Some(own), _) => {
             (own.to_owned(), ["/bin/sh", "-c", own].map(str::to_owned).into(), check.copy)
@@ -84,7 +85,7 @@ pub(crate) async fn run(session: &Session, check: Check<'_>) -> Result<Vec<Ran>,
         words.splice(..0, redirect.map(str::to_owned));
     }
     let step = cargo
-        .offline(&words, folder, &[&target])
+        .check_step(&words, folder, &[&target])
         .envs([("CARGO_TARGET_DIR", target.to_string_lossy())]);
     let outcome = check.sandbox.run(&step).await?;
     let mut bytes = outcome.output.into_bytes();

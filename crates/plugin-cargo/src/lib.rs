@@ -11,6 +11,7 @@ mod index;
 mod libtest;
 mod locker;
 mod lockfile;
+mod lowering;
 mod manifest;
 mod planner;
 mod plugin;

@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use model::{Move, Obstacle, PackageId};
 use remediation::Phase;
 
-use crate::cargo::Cargo;
+use crate::cargo::{Cargo, Home};
 use crate::error::{Error, Stop};
 use crate::fix::{Fix, Step, moves};
 use crate::index::{Catalog, Release};
 use crate::lockfile::{self, Locked, Lockfile};
+use crate::lowering::Lowering;
 use crate::manifest::Manifest;
 use crate::plugin::Session;
 use crate::rules::Rules;
@@ -20,8 +21,6 @@ use crate::workspace::Workspace;
 
 /// How many locked crates one step may unlock because they are too old for it.
 const MOST_UNLOCKS: usize = 12;
-/// How many lower releases of one line Cargo may refuse before its own choice stands.
-const MOST_REFUSALS: usize = 3;
 /// How often releases are lowered for one set of steps.
 const MOST_LOWERINGS: usize = 400;
 
@@ -37,7 +36,8 @@ pub(crate) struct Locker<'a> {
 impl<'a> Locker<'a> {
     /// Fails unless Cargo accepts the untouched lockfile as it is.
     pub(crate) async fn open(session: &'a Session, copy: &'a Path) -> Result<Self, Stop> {
-        let (cargo, project) = (Cargo::open(session, copy).await?, session.project());
+        let (cargo, project) =
+            (Cargo::open(session, copy, Home::Locking).await?, session.project());
         let (lockfile, workspace) = (project.lockfile.clone(), project.workspace.clone());
         let mut locker = Self { session, cargo, catalog: Catalog::default(), lockfile, workspace };
         session.time(Phase::Fetching, locker.confirm()).await?;
@@ -75,7 +75,7 @@ impl<'a> Locker<'a> {
         }
         let manifests = self.workspace.manifests.values().map(|it| &*it.path);
         let mut paths: Vec<_> = manifests.chain([lockfile::NAME]).map(PathBuf::from).collect();
-        paths.extend(vendor::update(&self.cargo, project, &self.lockfile).await?);
+        paths.extend(vendor::update(self.session, self.cargo.copy, &self.lockfile).await?);
         Ok((paths, moves))
     }
 
@@ -137,10 +137,13 @@ impl<'a> Locker<'a> {
         Ok(fs_err::write(self.cargo.copy.join(path), text)?)
     }
 
+    fn written(&self) -> Result<Lockfile, Error> {
+        Lockfile::parse(fs_err::read_to_string(self.cargo.copy.join(lockfile::NAME))?)
+    }
+
     /// Reads what Cargo wrote, and the releases and advisories of whatever is new in it.
     async fn reload(&mut self) -> Result<(), Error> {
-        self.lockfile =
-            Lockfile::parse(fs_err::read_to_string(self.cargo.copy.join(lockfile::NAME))?)?;
+        self.lockfile = self.written()?;
         let folders = self.cargo.index_folders();
         for package in self.lockfile.releases() {
             if self.catalog.release(package).is_none() {
@@ -153,13 +156,16 @@ impl<'a> Locker<'a> {
 
     async fn take(&mut self, step: &Step) -> Result<(), Stop> {
         if step.edits_manifests && self.edit_manifests(step)? {
-            self.update(&["--workspace"], None).await?;
+            self.update(&["update", "--workspace"], None).await?;
         }
         let Some((old, release)) = self.remainder(step) else { return Ok(()) };
         // Where a dependent is still in the way, the rescan says so.
         if self.graph().admits(old, release) {
             let (spec, version) = (self.spec(old), release.semver.to_string());
-            self.update(&[&spec, "--precise", &version], Some(&step.from)).await?;
+            let args = ["update", &spec, "--precise", &version];
+            if !self.moves_alone(&args).await? {
+                self.update(&args, Some(&step.from)).await?;
+            }
         }
         Ok(())
     }
@@ -195,11 +201,28 @@ impl<'a> Locker<'a> {
         Ok(is_changed)
     }
 
+    /// Makes a `--precise` update without the network, unless that brings in any other release.
+    ///
+    /// Online, Cargo asks again for the index file of every locked crate, each time.
+    async fn moves_alone(&mut self, args: &[&str]) -> Result<bool, Error> {
+        if !self.cargo.succeeds_offline(args).await? {
+            return Ok(false);
+        }
+        let written = self.written()?;
+        let is_alone = written.beyond(&self.lockfile).count() <= 1;
+        if is_alone {
+            self.lockfile = written;
+        } else {
+            self.save(lockfile::NAME, &self.lockfile.text)?;
+        }
+        Ok(is_alone)
+    }
+
     /// Runs `cargo update`, which leaves locked every crate that `subject` did not depend on
     /// before. One that it now needs a later release of is unlocked first.
     async fn update(&mut self, args: &[&str], subject: Option<&PackageId>) -> Result<(), Stop> {
-        let (args, mut unlocked) = ([&["update"], args].concat(), BTreeSet::new());
-        while let Err(stop) = self.cargo.lock(&args).await {
+        let mut unlocked = BTreeSet::new();
+        while let Err(stop) = self.cargo.lock(args).await {
             let Stop::Blocked(Obstacle::Refused { detail }) = &stop else { return Err(stop) };
             let name = detail
                 .strip_prefix("failed to select a version for `")
@@ -227,11 +250,17 @@ impl<'a> Locker<'a> {
     async fn lower(&mut self, steps: &[Step]) -> Result<(), Stop> {
         let mut refused = Vec::new();
         for _ in 0..MOST_LOWERINGS {
-            let Some((package, release)) = self.next_lowering(steps, &refused) else { break };
+            let (graph, rules, before) =
+                (self.graph(), &self.rules(), &self.session.project().lockfile);
+            let lowering = Lowering { graph, rules, before, steps, refused: &refused };
+            let Some((package, release)) = lowering.next() else { break };
             let (args, id) = (
                 ["update", &self.spec(package), "--precise", &release.semver.to_string()],
                 release.id.clone(),
             );
+            if self.moves_alone(&args).await? {
+                continue;
+            }
             if self.cargo.online(&args).await?.succeeded() {
                 self.reload().await?;
             } else {
@@ -239,39 +268,6 @@ impl<'a> Locker<'a> {
             }
         }
         Ok(())
-    }
-
-    /// A new package and the better release for it. Those nearest to the project come first, since
-    /// lowering one loosens what it asks of the next.
-    fn next_lowering(&self, steps: &[Step], refused: &[PackageId]) -> Option<(&Locked, &Release)> {
-        let (before, rules) = (&self.session.project().lockfile, self.rules());
-        let paths = self.lockfile.paths(|it| it.source.is_none(), |_, _| true);
-        let mut arrivals: Vec<_> = self.lockfile.packages.iter().zip(paths).collect();
-        arrivals.retain(|(it, _)| !before.packages.contains(it));
-        arrivals.sort_by_key(|(_, path)| path.len());
-        arrivals.into_iter().find_map(|(new, _)| {
-            if refused.iter().filter(|it| new.is_in_line_of(it)).count() >= MOST_REFUSALS {
-                return None;
-            }
-            let lower = self.catalog.releases(new).iter().filter(|it| {
-                new.is_in_line_of(&it.id) && it.semver <= new.semver && !refused.contains(&it.id)
-            });
-            let floors =
-                before.releases().map(|it| it.id.clone()).chain(steps.iter().map(Step::goal));
-            let best = match floors.filter(|it| new.is_in_line_of(it)).max() {
-                Some(floor) => lower.filter(|it| it.id.version >= floor.version).find(|it| {
-                    (it.id == floor || rules.objection_for(&floor, it).is_none())
-                        && self.graph().admits(new, it)
-                }),
-                // Nothing was tested with the oldest release of a crate that is new to the project.
-                None => lower.rev().find(|it| {
-                    rules.objection(it).is_none()
-                        && rules.flaws(&it.id).is_empty()
-                        && self.graph().admits(new, it)
-                }),
-            };
-            best.filter(|it| it.id != new.id).map(|it| (new, it))
-        })
     }
 
     /// The argument that names `package` to Cargo.

@@ -178,7 +178,16 @@ impl Lockfile {
     pub(crate) fn text_like(&self, original: &Self) -> Result<String, Error> {
         let mut text = self.text.clone();
         if self.format != original.format {
-            text = cargo_lock::Lockfile { version: original.format, ..decode(&text)? }.to_string();
+            let mut lockfile = cargo_lock::Lockfile { version: original.format, ..decode(&text)? };
+            // Cargo names a git dependency's commit in its own entry only.
+            let edges = lockfile.packages.iter_mut().flat_map(|it| &mut it.dependencies);
+            for source in edges.filter_map(|it| it.source.as_mut()) {
+                *source = source.with_precise(None);
+            }
+            // The first format also says that such a dependency has no checksum.
+            let metadata = decode(&original.text)?.metadata.into_iter();
+            lockfile.metadata.extend(metadata.filter(|(_, value)| value.as_ref() == "<none>"));
+            text = lockfile.to_string();
         }
         let ending = if original.text.contains("\r\n") { "\r\n" } else { "\n" };
         let body = split_heading(&text).1.lines().flat_map(|line| [line, ending]);
@@ -197,7 +206,8 @@ pub(crate) fn id_of(
 }
 
 fn decode(text: &str) -> Result<cargo_lock::Lockfile, Error> {
-    toml::from_str(text).map_err(|error| Error::malformed(NAME, error))
+    toml::from_str(text)
+        .map_err(|it| Error::malformed(NAME, it.to_string().trim_start_matches("parse error: ")))
 }
 
 /// The comments and blank lines at the top, and the rest.

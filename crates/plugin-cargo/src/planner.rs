@@ -126,6 +126,10 @@ impl Planner<'_> {
                     Err(obstacle) => drop(first_obstacle.get_or_insert(obstacle)),
                 }
             }
+            // A later release would only ask for more.
+            if first_obstacle.as_ref().is_some_and(|it| it.needed_toolchain().is_some()) {
+                break;
+            }
         }
         match repeat {
             Some(fix) => Ok(Fix { clears: &fix.clears & &self.open, ..fix.clone() }),

@@ -2,34 +2,35 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::cargo::Cargo;
+use crate::cargo::{Cargo, Home};
 use crate::error::Stop;
 use crate::lockfile::{Locked, Lockfile};
 use crate::manifest;
-use crate::project::CargoProject;
+use crate::plugin::Session;
 
 /// Swaps the crates that left for those that came, and gives their paths.
 ///
 /// The others stay as they are, since another release of Cargo would write them differently.
 pub(crate) async fn update(
-    cargo: &Cargo<'_>,
-    project: &CargoProject,
+    session: &Session,
+    copy: &Path,
     after: &Lockfile,
 ) -> Result<Vec<PathBuf>, Stop> {
+    let project = session.project();
     let (before, mut paths) = (&project.lockfile, Vec::new());
-    let exists = |path: &Path| cargo.copy.join(path).exists();
+    let exists = |path: &Path| copy.join(path).exists();
     let folders: Vec<_> = project.vendored.iter().map(Path::new).filter(|it| exists(it)).collect();
     let Some(first) = folders.first().filter(|_| before.text != after.text) else {
         return Ok(paths);
     };
-    let staged = tempfile::tempdir_in(cargo.copy)?;
-    fill(cargo, staged.path()).await?;
+    let staged = tempfile::tempdir_in(copy)?;
+    fill(&Cargo::open(session, copy, Home::Building).await?, staged.path()).await?;
     let is_versioned = !before.releases().any(|it| exists(&first.join(it.id.name.as_str())));
     for old in before.beyond(after) {
         let places =
             folders.iter().flat_map(|it| [it.join(versioned(old)), it.join(old.id.name.as_str())]);
-        for path in places.filter(|it| holds(&cargo.copy.join(it), old)) {
-            fs_err::remove_dir_all(cargo.copy.join(&path))?;
+        for path in places.filter(|it| holds(&copy.join(it), old)) {
+            fs_err::remove_dir_all(copy.join(&path))?;
             paths.push(path);
         }
     }
@@ -37,7 +38,7 @@ pub(crate) async fn update(
     for new in after.beyond(before).collect::<Vec<_>>().into_iter().rev() {
         let plain = first.join(new.id.name.as_str());
         let path = if is_versioned || exists(&plain) { first.join(versioned(new)) } else { plain };
-        fs_err::rename(staged.path().join(versioned(new)), cargo.copy.join(&path))?;
+        fs_err::rename(staged.path().join(versioned(new)), copy.join(&path))?;
         paths.push(path);
     }
     Ok(paths)

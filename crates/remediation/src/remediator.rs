@@ -164,7 +164,7 @@ impl Remediator {
             return Ok(Fixed::Run(Box::new(run)));
         }
         let scanned = self.scan_for(request.clone(), false).await?.with_every_name()?;
-        Box::pin(self.start(scanned.with_every_package_of(&self.config.policy.steering)?)).await
+        self.start(scanned.with_every_package_of(&self.config.policy.steering)?).await
     }
 
     /// Like [`fix`](Self::fix), for a project that has just been [scanned](Self::narrow).
@@ -174,7 +174,7 @@ impl Remediator {
         }
         match self.reuse(&scanned.request).await? {
             Some(run) => Ok(Fixed::Run(Box::new(run))),
-            None => Box::pin(self.start(scanned)).await,
+            None => self.start(scanned).await,
         }
     }
 

@@ -61,6 +61,18 @@ impl Advisory {
         self.field("database_specific", json!({ "severity": severity }))
     }
 
+    /// Makes it one on the crate of that name.
+    pub fn on_crate(mut self) -> Self {
+        self.0["affected"][0]["package"]["ecosystem"] = "crates.io".into();
+        self
+    }
+
+    /// Marks it as informational, such as `unmaintained`.
+    pub fn informational(mut self, kind: &str) -> Self {
+        self.0["affected"][0]["database_specific"] = json!({ "informational": kind });
+        self
+    }
+
     /// Sets any top-level field.
     pub fn field(mut self, key: &str, value: impl Into<Value>) -> Self {
         self.0[key] = value.into();

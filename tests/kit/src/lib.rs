@@ -15,6 +15,7 @@
 #![expect(clippy::missing_panics_doc, reason = "a broken set-up fails the test that asked for it")]
 
 mod advisory;
+mod crates;
 mod github;
 mod gitlab;
 mod http;
@@ -29,6 +30,7 @@ mod servers;
 mod tool;
 
 pub use advisory::{Advisory, AdvisoryFolder, advisory};
+pub use crates::{Crate, CrateRegistry, krate};
 pub use github::GitHub;
 pub use gitlab::GitLab;
 pub use http::{Request, Response, Server};

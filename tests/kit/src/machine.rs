@@ -37,6 +37,22 @@ impl Machine {
         machine
     }
 
+    /// Adds the Rust toolchain that built the tests, and `settings` as `~/.cargo/config.toml`.
+    #[must_use]
+    pub fn with_cargo(mut self, settings: &str) -> Self {
+        let sysroot = succeed(Command::new("rustc").arg("--print=sysroot"));
+        self.path = format!("{}/bin:{}", sysroot.trim(), self.path);
+        self.write(".cargo/config.toml", settings);
+        self
+    }
+
+    /// Runs Cargo in `project`, with its build output elsewhere. A failure panics.
+    pub fn cargo(&self, project: &Path, args: &[&str]) -> String {
+        let mut cargo = Command::new("cargo");
+        cargo.current_dir(project).env_clear().envs(self.env());
+        succeed(cargo.env("CARGO_TARGET_DIR", self.scratch("target")).args(args))
+    }
+
     /// The home folder.
     pub fn home(&self) -> PathBuf {
         self.scratch("home")

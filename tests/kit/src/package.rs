@@ -143,18 +143,23 @@ impl Package {
 
     /// The same bytes for the same package, so that integrity hashes are stable.
     pub(crate) fn tarball(&self) -> Vec<u8> {
-        let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::fast()));
-        for (path, text) in self.contents() {
-            let mut header = tar::Header::new_ustar();
-            header.set_entry_type(tar::EntryType::Regular);
-            header.set_size(text.len() as u64);
-            header.set_mode(if text.starts_with("#!") { 0o755 } else { 0o644 });
-            header.set_uid(0);
-            header.set_gid(0);
-            archive
-                .append_data(&mut header, format!("package/{path}"), text.as_bytes())
-                .expect("the path fits a tar header");
-        }
-        archive.into_inner().and_then(GzEncoder::finish).expect("writing to memory succeeds")
+        archive("package", self.contents())
     }
+}
+
+/// A gzipped tar of `files`, each below `folder`.
+pub(crate) fn archive(folder: &str, files: impl IntoIterator<Item = (String, String)>) -> Vec<u8> {
+    let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::fast()));
+    for (path, text) in files {
+        let mut header = tar::Header::new_ustar();
+        header.set_entry_type(tar::EntryType::Regular);
+        header.set_size(text.len() as u64);
+        header.set_mode(if text.starts_with("#!") { 0o755 } else { 0o644 });
+        header.set_uid(0);
+        header.set_gid(0);
+        archive
+            .append_data(&mut header, format!("{folder}/{path}"), text.as_bytes())
+            .expect("the path fits a tar header");
+    }
+    archive.into_inner().and_then(GzEncoder::finish).expect("writing to memory succeeds")
 }

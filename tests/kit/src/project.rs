@@ -21,9 +21,20 @@ impl TempProject {
 
     /// The same, in a folder with this name.
     pub fn named(folder: &str, root: &Package) -> Self {
+        Self::empty(folder).member("", root)
+    }
+
+    /// Creates a project of just these files.
+    pub fn of_files(files: impl IntoIterator<Item = (impl AsRef<Path>, impl AsRef<[u8]>)>) -> Self {
+        let project = Self::empty("project");
+        files.into_iter().for_each(|(path, contents)| write(&project.root.join(path), contents));
+        project
+    }
+
+    fn empty(folder: &str) -> Self {
         let parent = TempDir::new().expect("a temporary folder");
-        let path = fs_err::canonicalize(parent.path()).expect("it exists").join(folder);
-        Self { root: path, _parent: parent }.member("", root)
+        let root = fs_err::canonicalize(parent.path()).expect("it exists").join(folder);
+        Self { root, _parent: parent }
     }
 
     /// Writes `package` into `folder`. The root must list the folder as a workspace itself.

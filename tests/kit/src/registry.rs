@@ -156,7 +156,7 @@ fn rank(version: &str) -> (bool, Vec<u64>) {
     (!version.contains('-'), version.split(['.', '-']).map_while(|n| n.parse().ok()).collect())
 }
 
-fn hex(bytes: &[u8]) -> String {
+pub(crate) fn hex(bytes: &[u8]) -> String {
     bytes.iter().fold(String::new(), |mut text, byte| {
         write!(text, "{byte:02x}").expect("writing to memory succeeds");
         text

@@ -9,4 +9,5 @@ mod kills;
 mod random;
 mod rivals;
 mod scene;
+mod tamper;
 mod trial;

@@ -3,6 +3,7 @@
 mod advisories;
 mod batch;
 mod blame;
+mod cargo;
 mod comparison;
 mod copy;
 mod crash;

@@ -6,7 +6,7 @@ use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use testkit::json;
 
 use super::faults::Fault;
-use super::scene::{BRANCH, PATCH, PAUSE, Scene, TREE, sweep};
+use super::scene::{BRANCH, CARGO, PATCH, PAUSE, Scene, TREE, sweep};
 use super::trial::{stderr, tests_run, was_killed};
 
 /// Kills one run at each of `moments`, and recovers it. Returns how often each ran the tests in all.
@@ -48,6 +48,15 @@ fn a_kill_before_any_durable_write_or_child_loses_nothing() {
 #[test]
 fn a_kill_after_any_durable_write_or_child_loses_nothing() {
     kill_at(&TREE, TREE.moments_with(&["after "]));
+}
+
+#[test]
+fn a_cargo_run_loses_nothing_to_a_kill_either() {
+    assert_eq!((CARGO.expected.exit, &CARGO.expected.chain), (Some(0), &TREE.expected.chain));
+    assert_eq!(CARGO.expected.result["tests"]["passed"], 1);
+    assert!(CARGO.expected.patch.contains("+smallvec = \"=1.6.1\" # pinned\n"));
+    // Each trial compiles, so this takes a part of the moments. The stride is odd, to get both kinds.
+    kill_at(&CARGO, (0..CARGO.moments.len()).step_by(5));
 }
 
 #[test]
@@ -95,11 +104,13 @@ fn a_kill_during_an_approval_grants_it_once_or_not_at_all() {
 
 #[test]
 fn a_kill_ends_a_hanging_test_and_its_daemon() {
-    let trial = TREE.trial();
-    let mut fix = trial.hang(&mut trial.fix());
-    fix.kill().unwrap();
-    fix.wait().unwrap();
-    assert_eq!(trial.outcome(&trial.recover()), TREE.expected);
+    for scene in [&TREE, &CARGO] {
+        let trial = scene.trial();
+        let mut fix = trial.hang(&mut trial.fix());
+        fix.kill().unwrap();
+        fix.wait().unwrap();
+        assert_eq!(trial.outcome(&trial.recover()), scene.expected);
+    }
 }
 
 #[test]
@@ -107,8 +118,10 @@ fn ctrl_c_and_sigterm_end_the_children_and_leave_a_run_to_resume() {
     // A terminal signals the whole foreground group.
     let senders: [(fn(_, _) -> _, _, _); 2] =
         [(kill_process_group, Signal::INT, 130), (kill_process, Signal::TERM, 143)];
-    for (send, signal, exit) in senders {
-        let trial = TREE.trial();
+    for ((send, signal, exit), scene) in
+        senders.into_iter().flat_map(|it| [(it, &TREE), (it, &CARGO)])
+    {
+        let trial = scene.trial();
         let untouched = trial.files();
         let fix = trial.hang(trial.fix().process_group(0));
         send(Pid::from_child(&fix), signal).unwrap();
@@ -119,7 +132,7 @@ fn ctrl_c_and_sigterm_end_the_children_and_leave_a_run_to_resume() {
 
         let marker = trial.runs()[0].join("cancelled");
         assert!(marker.exists());
-        assert_eq!(trial.outcome(&trial.recover()), TREE.expected);
+        assert_eq!(trial.outcome(&trial.recover()), scene.expected);
         assert!(!marker.exists());
     }
 }

@@ -3,7 +3,7 @@
 use std::env;
 use std::time::Duration;
 
-use super::scene::{BRANCH, PATCH, PAUSE, Scene, TREE};
+use super::scene::{BRANCH, CARGO, PATCH, PAUSE, Scene, TREE};
 use super::trial::{Trial, json, was_killed};
 
 fn setting(name: &str, default: u64) -> u64 {
@@ -21,8 +21,14 @@ fn fractions(mut state: u64) -> impl Iterator<Item = f64> {
 
 #[test]
 fn a_kill_at_a_random_moment_loses_nothing() {
-    let (kills, seed) = (setting("LOCKMEND_CRASH_KILLS", 4), setting("LOCKMEND_CRASH_SEED", 1));
-    let scenes = [("tree", &TREE), ("branch", &BRANCH), ("patch", &PATCH), ("pause", &PAUSE)];
+    let (kills, seed) = (setting("LOCKMEND_CRASH_KILLS", 5), setting("LOCKMEND_CRASH_SEED", 1));
+    let scenes = [
+        ("tree", &TREE),
+        ("branch", &BRANCH),
+        ("patch", &PATCH),
+        ("pause", &PAUSE),
+        ("cargo", &CARGO),
+    ];
     std::thread::scope(|scope| {
         for (first, (name, scene)) in scenes.into_iter().enumerate() {
             let share = (1..=kills).zip(fractions(seed)).skip(first).step_by(scenes.len());

@@ -1,5 +1,6 @@
 //! A project and a command, with what that command leaves when nothing disturbs it.
 
+use std::path::Path;
 use std::sync::LazyLock;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -7,7 +8,7 @@ use std::time::{Duration, Instant};
 use testkit::{AdvisoryFolder, Machine, Package, Registry, TempProject, Tool, advisory, package};
 
 use super::faults::Fault;
-use super::trial::{Outcome, Trial};
+use super::trial::{Files, Outcome, Trial, files_in};
 
 /// The cheapest manager to start, since a scene is played hundreds of times.
 pub(super) const TOOL: Tool = Tool::Bun;
@@ -18,14 +19,26 @@ pub(super) const HANG: &str = "HANG";
 const TEST: &str = "if [ \"$HANG\" ]; then setsid sleep 601 & sleep 602; fi; \
                     test ! -e node_modules/brittle/broken";
 
-pub(super) static TREE: LazyLock<Scene> = LazyLock::new(|| Scene::new(app(), &[]));
+pub(super) static TREE: LazyLock<Scene> = LazyLock::new(|| Scene::new(&app(), &[]));
 pub(super) static BRANCH: LazyLock<Scene> =
-    LazyLock::new(|| Scene::new(app(), &["--branch", "mend"]));
+    LazyLock::new(|| Scene::new(&app(), &["--branch", "mend"]));
 pub(super) static PATCH: LazyLock<Scene> =
-    LazyLock::new(|| Scene::new(app(), &["--patch", "mend.diff"]));
+    LazyLock::new(|| Scene::new(&app(), &["--patch", "mend.diff"]));
 /// One fix passes and is delivered. The other fails twice, so the run pauses.
 pub(super) static PAUSE: LazyLock<Scene> =
-    LazyLock::new(|| Scene::new(app().dep("brittle@1.0.0"), &[]));
+    LazyLock::new(|| Scene::new(&app().dep("brittle@1.0.0"), &[]));
+
+/// The real Cargo fixture, whose crate comes from the machine's own registry.
+pub(super) static CARGO: LazyLock<Scene> = LazyLock::new(|| {
+    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures");
+    let mut files = files_in(&fixtures.join("cargo_workspace"));
+    let test = TEST.replace("test ! -e node_modules/brittle/broken", "cargo test --locked");
+    files.insert("lockmend.toml".into(), format!("[checks]\ntest = '{test}'"));
+    let advisories = AdvisoryFolder::new([]);
+    let record = "RUSTSEC-2021-0003.json";
+    fs_err::copy(fixtures.join("advisories").join(record), advisories.path().join(record)).unwrap();
+    Scene::of(Setting { registry: Registry::start([]), advisories, files, flags: &[] })
+});
 
 /// Its dependency is pinned, so the fix changes two files.
 fn app() -> Package {
@@ -36,7 +49,7 @@ fn app() -> Package {
 pub(super) struct Setting {
     pub(super) registry: Registry,
     pub(super) advisories: AdvisoryFolder,
-    pub(super) app: Package,
+    pub(super) files: Files,
     pub(super) flags: &'static [&'static str],
 }
 
@@ -51,7 +64,7 @@ pub(super) struct Scene {
 }
 
 impl Scene {
-    fn new(app: Package, flags: &'static [&'static str]) -> Self {
+    fn new(app: &Package, flags: &'static [&'static str]) -> Self {
         let registry = Registry::start([
             package("leaf@1.0.0"),
             package("leaf@1.0.1"),
@@ -63,11 +76,12 @@ impl Scene {
             advisory("GHSA-2222-2222-2222", "leaf").fixed("1.0.1"),
             advisory("GHSA-3333-3333-3333", "brittle").fixed("1.0.1"),
         ]);
-        let project = TempProject::new(&app);
+        let project = TempProject::new(app);
         Machine::new(TOOL, &registry).lock(project.path());
-        let app = app.file(TOOL.lockfile(), &project.read(TOOL.lockfile()));
-        let setting = Setting { registry, advisories, app, flags };
+        Self::of(Setting { registry, advisories, files: files_in(project.path()), flags })
+    }
 
+    fn of(setting: Setting) -> Self {
         let trial = Trial::new(&setting);
         let mut fix = trial.fix_with(Fault::None);
         let start = Instant::now();

@@ -42,11 +42,19 @@ pub(super) struct Trial<'a> {
 
 impl<'a> Trial<'a> {
     pub(super) fn new(setting: &'a Setting) -> Self {
-        let project = TempProject::new(&setting.app);
+        let project = TempProject::of_files(&setting.files);
         if setting.flags.contains(&"--branch") {
             project.commit();
         }
-        let machine = Machine::new(TOOL, &setting.registry);
+        let mut machine = Machine::new(TOOL, &setting.registry);
+        if setting.files.contains_key(Path::new("Cargo.lock")) {
+            // This machine's own settings may name a mirror.
+            let settings =
+                std::env::var_os("CARGO_HOME").map(|it| Path::new(&it).join("config.toml"));
+            machine = machine.with_cargo(
+                &settings.and_then(|it| fs_err::read_to_string(it).ok()).unwrap_or_default(),
+            );
+        }
         fs_err::create_dir(machine.scratch("tmp")).unwrap();
         Self { setting, project, machine }
     }
@@ -147,13 +155,8 @@ impl<'a> Trial<'a> {
         }
     }
 
-    /// Everything in the project but git's own folder. A scene's project is flat.
     pub(super) fn files(&self) -> Files {
-        let entries = fs_err::read_dir(self.project.path()).unwrap().map(Result::unwrap);
-        let files = entries.filter(|entry| entry.file_name() != ".git");
-        files
-            .map(|it| (it.file_name().into(), fs_err::read_to_string(it.path()).unwrap()))
-            .collect()
+        files_in(self.project.path())
     }
 
     /// The command lines of this trial's processes, each of which has its folder in some variable.
@@ -170,6 +173,18 @@ impl<'a> Trial<'a> {
         };
         entries.filter_map(describe).collect()
     }
+}
+
+/// Everything in `folder` but git's own folder.
+pub(super) fn files_in(folder: &Path) -> Files {
+    let entries = WalkDir::new(folder).into_iter().filter_entry(|it| it.file_name() != ".git");
+    let files = entries
+        .map(Result::unwrap)
+        .filter(|it| !it.file_type().is_dir())
+        .map(walkdir::DirEntry::into_path);
+    files
+        .map(|it| (it.strip_prefix(folder).unwrap().into(), fs_err::read_to_string(&it).unwrap()))
+        .collect()
 }
 
 pub(super) fn json(ended: &Output) -> Value {
