@@ -34,7 +34,7 @@ const COMMON_FIX_FLAGS: [&str; 11] = [
     "hold",
 ];
 
-/// Removes known vulnerabilities from a JavaScript project, with the smallest change that passes
+/// Removes known vulnerabilities from a JavaScript or Rust project, with the smallest change that passes
 /// the project's own checks.
 #[derive(Debug, Parser)]
 #[command(

@@ -96,6 +96,13 @@ impl<'a> Cargo<'a> {
         index::Folders { caches: self.home.join("registry/index"), local: local.collect() }
     }
 
+    /// Whether it builds from vendored sources that no patch of the project can keep in step.
+    pub(crate) fn has_foreign_vendor(&self) -> bool {
+        let own = &self.session.project().vendored;
+        let is_own = |folder: &Path| own.iter().any(|it| self.copy.join(it) == folder);
+        !self.layers.all.vendored.iter().all(|it| is_own(it))
+    }
+
     /// Runs a command that locks or downloads. Its log has no token.
     pub(crate) async fn online(&self, args: &[&str]) -> Result<Outcome, Error> {
         let outcome = self.resolve(args, self.session.config().offline).await?;
@@ -107,12 +114,8 @@ impl<'a> Cargo<'a> {
         }
     }
 
-    /// Whether such a command succeeds on the index files that are cached.
-    pub(crate) async fn succeeds_offline(&self, args: &[&str]) -> Result<bool, Error> {
-        Ok(self.resolve(args, true).await?.succeeded())
-    }
-
-    async fn resolve(&self, args: &[&str], is_offline: bool) -> Result<Outcome, Error> {
+    /// The same, with no failure taken for a fault. Offline, it has only the cached index files.
+    pub(crate) async fn resolve(&self, args: &[&str], is_offline: bool) -> Result<Outcome, Error> {
         let config = self.session.config();
         let settings = temporary(self.session.scratch(), &self.layers.all.to_toml())?;
         let is_for_network =
@@ -179,7 +182,15 @@ impl<'a> Cargo<'a> {
     pub(crate) fn words(&self, command: &str) -> Vec<String> {
         let own = command.split(' ').map(str::to_owned);
         let location = self.location(self.layers.project_files.iter().map(PathBuf::as_path));
-        [self.toolchain.program("cargo")].into_iter().chain(own).chain(location).collect()
+        // These would hide which suite a test belongs to.
+        let plain = ["--config=term.quiet=false", "--config=term.verbose=false", "--color=never"]
+            .map(str::to_owned);
+        [self.toolchain.program("cargo")]
+            .into_iter()
+            .chain(own)
+            .chain(location)
+            .chain(plain)
+            .collect()
     }
 
     fn location<'p>(&self, settings: impl IntoIterator<Item = &'p Path>) -> Vec<String> {

@@ -13,15 +13,18 @@ use crate::cargo::{Cargo, Home, cause};
 use crate::error::{Error, Stop};
 use crate::plugin::Session;
 use crate::project::CargoProject;
-use crate::{libtest, vendor};
+use crate::{libtest, rules, vendor};
 
 const MOST_LOG_BYTES: u64 = 32 << 20;
 
 /// What `gate` gives Cargo, where no setting names another command.
-pub(crate) fn command(gate: Gate) -> Option<&'static str> {
+pub(crate) fn command(gate: Gate, checks_features: bool) -> Option<&'static str> {
     match gate {
         Gate::Build => Some("build --workspace --locked --offline"),
         Gate::Test => Some("test --workspace --locked --offline --no-fail-fast"),
+        Gate::Typecheck if checks_features => {
+            Some("check --workspace --locked --offline --all-features")
+        }
         Gate::Rescan | Gate::Lockfile | Gate::Install | Gate::Typecheck => None,
     }
 }
@@ -56,7 +59,10 @@ pub(crate) async fn download(session: &Session, copy: &Path) -> Result<Download,
 
 pub(crate) async fn run(session: &Session, check: Check<'_>) -> Result<Vec<Ran>, Error> {
     let cargo = Cargo::open(session, check.copy, Home::Building).await?;
-    let (name, mut words, folder) = match (check.command, command(check.gate)) {
+    // A breaking upgrade of an optional dependency would otherwise pass without being compiled.
+    let checks_features =
+        session.project().workspace.has_optional() && rules::may_break(&session.config().policy);
+    let (name, mut words, folder) = match (check.command, command(check.gate, checks_features)) {
         (Some(own), _) => {
             (own.to_owned(), ["/bin/sh", "-c", own].map(str::to_owned).into(), check.copy)
         }

@@ -46,8 +46,8 @@ impl Hint for Error {
             Self::Malformed { .. } => "Correct the file, then run lockmend again.",
             Self::Toolchain(_) => "Install Rust, and put `rustc` and `cargo` on PATH.",
             Self::Unreachable(_) => {
-                "Check the network, and the registry's address and token. Offline, only what an \
-                 earlier run fetched is there."
+                "Check the network, and the registry's address and token. Git repositories get no \
+                 login. Offline, only what an earlier run fetched is there."
             }
             Self::Loop(error) => return error.hint(),
         };
@@ -59,8 +59,7 @@ impl From<Error> for remediation::Error {
     fn from(error: Error) -> Self {
         let kind = match error {
             Error::Loop(error) => return error,
-            Error::NoProject(_) => FaultKind::NoProject,
-            Error::NoLockfile(_) => FaultKind::NoLockfile,
+            Error::NoProject(_) | Error::NoLockfile(_) => FaultKind::NoProject,
             Error::Malformed { .. } => FaultKind::BadProject,
             Error::Toolchain(_) | Error::Unreachable(_) => FaultKind::Surroundings,
         };

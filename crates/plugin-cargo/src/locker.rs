@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use model::{Move, Obstacle, PackageId};
 use remediation::Phase;
 
-use crate::cargo::{Cargo, Home};
+use crate::cargo::{Cargo, Home, cause};
 use crate::error::{Error, Stop};
 use crate::fix::{Fix, Step, moves};
 use crate::index::{Catalog, Release};
@@ -24,6 +24,18 @@ const MOST_UNLOCKS: usize = 12;
 /// How often releases are lowered for one set of steps.
 const MOST_LOWERINGS: usize = 400;
 
+/// How Cargo begins to say that two requirements on one crate clash.
+const CONFLICT: &str = "failed to select a version for `";
+
+/// What came of an update without the network.
+#[derive(PartialEq)]
+enum Offline {
+    Moved,
+    Conflict,
+    /// It takes index files that may be missing or stale. The lockfile is as it was.
+    Undecided,
+}
+
 pub(crate) struct Locker<'a> {
     session: &'a Session,
     cargo: Cargo<'a>,
@@ -38,6 +50,16 @@ impl<'a> Locker<'a> {
     pub(crate) async fn open(session: &'a Session, copy: &'a Path) -> Result<Self, Stop> {
         let (cargo, project) =
             (Cargo::open(session, copy, Home::Locking).await?, session.project());
+        if let Some(member) = project.workspace.outside_member() {
+            return Err(Stop::refused(format_args!(
+                "the member {member} is outside the workspace's folder"
+            )));
+        }
+        if cargo.has_foreign_vendor() {
+            return Err(Stop::refused(
+                "its crates are vendored outside the project, or by settings that are not its own",
+            ));
+        }
         let (lockfile, workspace) = (project.lockfile.clone(), project.workspace.clone());
         let mut locker = Self { session, cargo, catalog: Catalog::default(), lockfile, workspace };
         session.time(Phase::Fetching, locker.confirm()).await?;
@@ -163,7 +185,7 @@ impl<'a> Locker<'a> {
         if self.graph().admits(old, release) {
             let (spec, version) = (self.spec(old), release.semver.to_string());
             let args = ["update", &spec, "--precise", &version];
-            if !self.moves_alone(&args).await? {
+            if self.move_offline(&args).await? != Offline::Moved {
                 self.update(&args, Some(&step.from)).await?;
             }
         }
@@ -204,18 +226,19 @@ impl<'a> Locker<'a> {
     /// Makes a `--precise` update without the network, unless that brings in any other release.
     ///
     /// Online, Cargo asks again for the index file of every locked crate, each time.
-    async fn moves_alone(&mut self, args: &[&str]) -> Result<bool, Error> {
-        if !self.cargo.succeeds_offline(args).await? {
-            return Ok(false);
+    async fn move_offline(&mut self, args: &[&str]) -> Result<Offline, Error> {
+        let outcome = self.cargo.resolve(args, true).await?;
+        if !outcome.succeeded() {
+            let is_conflict = cause(&outcome.output).starts_with(CONFLICT);
+            return Ok(if is_conflict { Offline::Conflict } else { Offline::Undecided });
         }
         let written = self.written()?;
-        let is_alone = written.beyond(&self.lockfile).count() <= 1;
-        if is_alone {
-            self.lockfile = written;
-        } else {
+        if written.beyond(&self.lockfile).count() > 1 {
             self.save(lockfile::NAME, &self.lockfile.text)?;
+            return Ok(Offline::Undecided);
         }
-        Ok(is_alone)
+        self.lockfile = written;
+        Ok(Offline::Moved)
     }
 
     /// Runs `cargo update`, which leaves locked every crate that `subject` did not depend on
@@ -224,9 +247,7 @@ impl<'a> Locker<'a> {
         let mut unlocked = BTreeSet::new();
         while let Err(stop) = self.cargo.lock(args).await {
             let Stop::Blocked(Obstacle::Refused { detail }) = &stop else { return Err(stop) };
-            let name = detail
-                .strip_prefix("failed to select a version for `")
-                .and_then(|it| it.split('`').next());
+            let name = detail.strip_prefix(CONFLICT).and_then(|it| it.split('`').next());
             let is_in_the_way = |it: &&Locked| {
                 Some(it.id.name.as_str()) == name && subject.is_none_or(|id| !it.is_in_line_of(id))
             };
@@ -258,13 +279,12 @@ impl<'a> Locker<'a> {
                 ["update", &self.spec(package), "--precise", &release.semver.to_string()],
                 release.id.clone(),
             );
-            if self.moves_alone(&args).await? {
-                continue;
-            }
-            if self.cargo.online(&args).await?.succeeded() {
-                self.reload().await?;
-            } else {
-                refused.push(id);
+            match self.move_offline(&args).await? {
+                Offline::Moved => {}
+                Offline::Undecided if self.cargo.online(&args).await?.succeeded() => {
+                    self.reload().await?;
+                }
+                Offline::Undecided | Offline::Conflict => refused.push(id),
             }
         }
         Ok(())

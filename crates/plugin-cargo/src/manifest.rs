@@ -49,6 +49,7 @@ pub(crate) enum Inheritable<T> {
 pub(crate) struct Entry {
     pub(crate) key: String,
     pub(crate) is_dev: bool,
+    pub(crate) is_optional: bool,
     pub(crate) dependency: Inheritable<Dependency>,
 }
 
@@ -80,12 +81,18 @@ impl Manifest {
         for scope in entries(top.get("target")).map(|(_, it)| it).chain([top]) {
             for (table, is_dev) in TABLES {
                 for (key, item) in entries(scope.get(table)) {
-                    let dependency = if is_inherited(item) {
+                    let dependency = if is_set(item, "workspace") {
                         Inheritable::FromWorkspace
                     } else {
                         Inheritable::Own(dependency(key, item)?)
                     };
-                    dependencies.push(Entry { key: key.to_owned(), is_dev, dependency });
+                    let is_optional = is_set(item, "optional");
+                    dependencies.push(Entry {
+                        key: key.to_owned(),
+                        is_dev,
+                        is_optional,
+                        dependency,
+                    });
                 }
             }
         }
@@ -158,8 +165,8 @@ pub(crate) fn rust_version(text: &str) -> Option<Version> {
     Some(Version::new(next()?, next()?, next()?))
 }
 
-fn is_inherited(item: &Item) -> bool {
-    item.get("workspace").and_then(Item::as_bool) == Some(true)
+fn is_set(item: &Item, flag: &str) -> bool {
+    item.get(flag).and_then(Item::as_bool) == Some(true)
 }
 
 fn entries(table: Option<&Item>) -> impl Iterator<Item = (&str, &Item)> {

@@ -5,7 +5,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use model::{AdvisoryId, Finding, FindingKey, Obstacle, Offer, PackageId, Rescan, Strategy};
-use remediation::{Plan, RuledOut};
+use remediation::{Activity, Plan, RuledOut};
+use report::text::obstacle_sentence;
 
 use crate::error::{Error, Stop};
 use crate::fix::{Fix, Step, merged};
@@ -16,12 +17,22 @@ use crate::search::{Graph, Impasse, Pick, Question, Search};
 
 type Flaws = BTreeSet<AdvisoryId>;
 
+/// A proposal that Cargo has carried out.
+#[derive(Clone)]
+struct Trial {
+    /// It has all that it clears, targets or not.
+    fix: Fix,
+    versions_changed: usize,
+}
+
 struct Planner<'a> {
     session: &'a Session,
     locker: Locker<'a>,
     ruled_out: &'a RuledOut<Fix>,
     /// The packages whose releases are up to date.
     fresh: Vec<Locked>,
+    /// What came of each proposal, since several findings often lead to one.
+    trials: Vec<(Vec<Step>, Result<Trial, Obstacle>)>,
     /// The targets that no fix or offer is for yet.
     open: BTreeSet<FindingKey>,
     fixes: Vec<Fix>,
@@ -45,12 +56,13 @@ pub(crate) async fn plan(
         Ok(locker) => locker,
         Err(obstacle) => return Ok(blocked(obstacle)),
     };
-    let (fresh, fixes, offers, obstacles) = Default::default();
+    let (fresh, trials, fixes, offers, obstacles) = Default::default();
     let mut planner = Planner {
         session,
         locker,
         ruled_out,
         fresh,
+        trials,
         open: targets.clone(),
         fixes,
         offers,
@@ -80,7 +92,7 @@ impl Planner<'_> {
             }
             let question = Question { package, flaws: &flaws, limit, pick: Pick::Lowest };
             match Stop::blocked(self.find_fix(question).await)? {
-                Ok(fix) => self.accept(fix),
+                Ok(trial) => self.accept(trial),
                 Err(obstacle) if flaws.len() == 1 => {
                     let key = |advisory| FindingKey { package: package.id.clone(), advisory };
                     for flaw in flaws {
@@ -108,33 +120,29 @@ impl Planner<'_> {
 
     /// The first proposal that works and is not ruled out. With none, it is one that failed a
     /// check, since that may have been chance.
-    async fn find_fix(&mut self, question: Question<'_>) -> Result<Fix, Stop> {
-        let (mut seen, mut repeat, mut first_obstacle) = (Vec::new(), None, None);
+    async fn find_fix(&mut self, question: Question<'_>) -> Result<Trial, Stop> {
+        let RuledOut { refused, failed, .. } = self.ruled_out;
+        let (mut repeat, mut first_obstacle) = (None, None);
         for pick in Pick::ALL {
-            let steps = match Stop::blocked(self.propose(Question { pick, ..question }).await)? {
-                Ok(steps) if !seen.contains(&steps) => steps,
+            let steps = self.propose(Question { pick, ..question }).await;
+            let steps = match Stop::blocked(steps)? {
                 Err(obstacle) if pick == Pick::Lowest => return Err(Stop::Blocked(obstacle)),
+                Ok(steps) if refused.iter().all(|it| it.steps != steps) => steps,
                 _ => continue,
             };
-            seen.push(steps.clone());
-            let RuledOut { refused, failed, .. } = self.ruled_out;
-            if let Some(fix) = failed.iter().find(|it| it.steps == steps) {
-                repeat.get_or_insert(fix);
-            } else if refused.iter().all(|it| it.steps != steps) {
-                match Stop::blocked(self.try_steps(steps, question).await)? {
-                    Ok(fix) => return Ok(fix),
-                    Err(obstacle) => drop(first_obstacle.get_or_insert(obstacle)),
+            let has_failed = failed.iter().any(|it| it.steps == steps);
+            match self.trial(steps).await?.and_then(|it| it.clearing(question)) {
+                Ok(trial) if has_failed => repeat = repeat.or(Some(trial)),
+                Ok(trial) => return Ok(trial),
+                Err(obstacle) => {
+                    // A later release would only ask for a later toolchain.
+                    if first_obstacle.get_or_insert(obstacle).needed_toolchain().is_some() {
+                        break;
+                    }
                 }
             }
-            // A later release would only ask for more.
-            if first_obstacle.as_ref().is_some_and(|it| it.needed_toolchain().is_some()) {
-                break;
-            }
         }
-        match repeat {
-            Some(fix) => Ok(Fix { clears: &fix.clears & &self.open, ..fix.clone() }),
-            None => Err(Stop::Blocked(first_obstacle.unwrap_or(Obstacle::NoFix))),
-        }
+        repeat.ok_or(Stop::Blocked(first_obstacle.unwrap_or(Obstacle::NoFix)))
     }
 
     async fn propose(&mut self, question: Question<'_>) -> Result<Vec<Step>, Stop> {
@@ -155,7 +163,22 @@ impl Planner<'_> {
         }
     }
 
-    async fn try_steps(&mut self, steps: Vec<Step>, question: Question<'_>) -> Result<Fix, Stop> {
+    async fn trial(&mut self, steps: Vec<Step>) -> Result<Result<Trial, Obstacle>, Error> {
+        if let Some((_, known)) = self.trials.iter().find(|(it, _)| *it == steps) {
+            return Ok(known.clone());
+        }
+        let result = Stop::blocked(self.try_steps(steps.clone()).await)?;
+        if let Err(obstacle) = &result {
+            let goals: Vec<_> = steps.iter().map(|it| it.goal().to_string()).collect();
+            let (command, log) =
+                (format!("cargo update, for {}", goals.join(", ")), obstacle_sentence(obstacle));
+            self.session.tell(Activity::Ran { command: &command, log: &log });
+        }
+        self.trials.push((steps, result.clone()));
+        Ok(result)
+    }
+
+    async fn try_steps(&mut self, steps: Vec<Step>) -> Result<Trial, Stop> {
         let moves = self.locker.apply(&steps).await?;
         let (before, after) = (&self.session.project().lockfile, &self.locker.lockfile);
         let successors = after.successors(before).into_iter().map(|(old, new)| (&old.id, &new.id));
@@ -165,28 +188,15 @@ impl Planner<'_> {
         if let Some(gain) = gained.into_iter().find(|it| !self.session.ignores().admit(it)) {
             return Err(Stop::Blocked(Obstacle::WouldAddFinding { package: gain.key.package }));
         }
-        let mut clears: BTreeSet<_> = fixed.into_iter().map(|it| it.key).collect();
-        let Question { package, flaws, .. } = question;
-        let is_cleared = |flaw: &AdvisoryId| {
-            clears.iter().any(|it| it.package == package.id && it.advisory == *flaw)
-        };
-        if !flaws.iter().all(is_cleared) {
-            return Err(Stop::refused(format_args!(
-                "it kept a flawed release of {}",
-                package.id.name
-            )));
-        }
-        clears.retain(|it| self.open.contains(it));
-        Ok(Fix {
-            steps,
-            clears,
-            moves,
-            brings: after.beyond(before).map(|it| it.id.name.clone()).collect(),
-        })
+        let clears = fixed.into_iter().map(|it| it.key).collect();
+        let brings = after.beyond(before).map(|it| it.id.name.clone()).collect();
+        let versions_changed = before.beyond(after).chain(after.beyond(before)).count();
+        Ok(Trial { fix: Fix { steps, clears, moves, brings }, versions_changed })
     }
 
-    /// Plans `fix`, or offers it if it takes a breaking upgrade that is not allowed.
-    fn accept(&mut self, fix: Fix) {
+    /// Plans a fix, or offers it if it takes a breaking upgrade that is not allowed.
+    fn accept(&mut self, Trial { mut fix, versions_changed }: Trial) {
+        fix.clears.retain(|it| self.open.contains(it));
         self.open.retain(|it| !fix.clears.contains(it));
         let rules = self.locker.rules();
         let is_barred =
@@ -197,10 +207,9 @@ impl Planner<'_> {
         };
         let obstacle = Obstacle::NeedsMajor { package: from.clone(), to: to.clone() };
         self.obstacles.extend(fix.clears.iter().map(|key| (key.clone(), obstacle.clone())));
-        let (before, after) = (&self.session.project().lockfile, &self.locker.lockfile);
         let mut offer = Offer::default();
-        offer.versions_changed = before.beyond(after).chain(after.beyond(before)).count();
-        (offer.clears, offer.moves) = (fix.clears, fix.moves);
+        (offer.clears, offer.moves, offer.versions_changed) =
+            (fix.clears, fix.moves, versions_changed);
         self.offers.push(offer);
     }
 
@@ -208,6 +217,20 @@ impl Planner<'_> {
         let mut plan = Plan::new(self.fixes, self.obstacles.into_iter().collect());
         (plan.moves, plan.offers) = (merged(plan.moves), self.offers);
         plan
+    }
+}
+
+impl Trial {
+    /// Itself, if it does what `question` asks.
+    fn clearing(self, Question { package, flaws, .. }: Question<'_>) -> Result<Self, Obstacle> {
+        let key =
+            |flaw: &AdvisoryId| FindingKey { package: package.id.clone(), advisory: flaw.clone() };
+        if flaws.iter().all(|flaw| self.fix.clears.contains(&key(flaw))) {
+            return Ok(self);
+        }
+        Err(Obstacle::Refused {
+            detail: format!("it kept a flawed release of {}", package.id.name),
+        })
     }
 }
 
@@ -223,9 +246,10 @@ pub(crate) async fn requests(
     findings: &[Finding],
 ) -> Result<Vec<report::Request>, Error> {
     let (project, copy) = (session.project(), session.copy()?);
-    let locker = Stop::blocked(Locker::open(session, copy.path()).await)?;
-    let locker = locker
-        .map_err(|it| Error::malformed("the workspace", report::text::obstacle_sentence(&it)))?;
+    // The plan for its findings says why a project cannot be locked.
+    let Ok(locker) = Stop::blocked(Locker::open(session, copy.path()).await)? else {
+        return Ok(Vec::new());
+    };
     let (graph, rules) = (untouched(session, &locker), locker.rules());
     let flaws = findings.iter().map(|it| it.key.advisory.clone()).collect();
     let mut requests = Vec::new();

@@ -16,7 +16,7 @@ use crate::fix::Fix;
 use crate::locker::Locker;
 use crate::project::CargoProject;
 use crate::toolchain::Toolchain;
-use crate::{cargo, checks, lockfile, planner, settings, workspace};
+use crate::{cargo, checks, lockfile, manifest, planner, settings, workspace};
 
 pub(crate) const ECOSYSTEM: Ecosystem = Ecosystem::new("crates.io", "cargo").with_semver();
 
@@ -30,6 +30,7 @@ impl Plugin for CargoPlugin {
     const ECOSYSTEM: Ecosystem = ECOSYSTEM;
     const MANAGERS: &'static [&'static str] = &["cargo"];
     const LOCKFILES: &'static [&'static str] = &[lockfile::NAME];
+    const MANIFEST: Option<&'static str> = Some(manifest::NAME);
     const CACHE_FOLDERS: &'static [&'static str] = &[cargo::HOMES];
     const PLANS_ON_COPY: bool = true;
     type Project = CargoProject;

@@ -22,6 +22,8 @@ pub(crate) struct CargoProject {
     /// The toolchain that it asks for.
     pub(crate) channel: Option<toolchain::Channel>,
     install_command: String,
+    /// How many folders are above it. Cargo reads settings in each.
+    depth: usize,
 }
 
 impl CargoProject {
@@ -47,6 +49,7 @@ impl CargoProject {
             vendored,
             channel: toolchain::Channel::of(files),
             install_command,
+            depth: files.root.iter().count(),
         })
     }
 
@@ -172,7 +175,7 @@ impl Project for CargoProject {
     }
 
     fn commands(&self, gate: Gate) -> Vec<String> {
-        checks::command(gate).into_iter().map(|it| format!("cargo {it}")).collect()
+        checks::command(gate, false).into_iter().map(|it| format!("cargo {it}")).collect()
     }
 
     fn inputs(&self) -> Vec<RelativePath> {
@@ -215,6 +218,8 @@ impl Project for CargoProject {
 
     fn shape_snapshot<'a>(&self, capture: Capture<'a>) -> Capture<'a> {
         let capture = capture.leave_out_installs("target", manifest::NAME);
+        let above = (1..=self.depth).map(|up| Path::new(&"../".repeat(up)).join(settings::FOLDER));
+        let capture = capture.use_outside(above.chain(self.workspace.outside_paths()));
         capture.include(paths(settings::FILES)).include(paths(toolchain::FILES))
     }
 

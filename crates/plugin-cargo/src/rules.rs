@@ -104,3 +104,9 @@ impl Rules<'_> {
         })
     }
 }
+
+/// Whether `policy` allows any breaking upgrade.
+pub(crate) fn may_break(policy: &Policy) -> bool {
+    let steering = &policy.steering;
+    policy.allows(Permission::Major) || !steering.majors.is_empty() || !steering.to.is_empty()
+}

@@ -3,6 +3,7 @@
 //! A command with the network sees nothing else of it, since many other keys name a program to run.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use remediation::Files;
@@ -14,10 +15,12 @@ use crate::error::Error;
 use crate::plugin::Session;
 use crate::workspace::{joined, text_of};
 
+pub(crate) const FOLDER: &str = ".cargo";
 /// In the order in which Cargo prefers them.
 pub(crate) const FILES: [&str; 2] = [".cargo/config", ".cargo/config.toml"];
 const CONFIG: [&str; 2] = ["config", "config.toml"];
 const CREDENTIALS: [&str; 2] = ["credentials", "credentials.toml"];
+const MOST_FILES: usize = 64;
 
 /// One file, or several laid over each other. Tokens and `http` are read, and never written.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -28,6 +31,18 @@ pub(crate) struct Settings {
     patch: BTreeMap<String, BTreeMap<String, toml::Value>>,
     #[serde(skip_serializing)]
     http: toml::Table,
+    #[serde(skip_serializing)]
+    include: Vec<Include>,
+    /// The folders of the vendored sources that were taken out of `source`.
+    #[serde(skip)]
+    pub(crate) vendored: Vec<PathBuf>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(untagged)]
+enum Include {
+    Path(PathBuf),
+    Table { path: PathBuf },
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -70,7 +85,7 @@ impl Layers {
         let (environment, own) = (&session.config().environment, session.depth() + 1);
         let default_home = || Some(Path::new(environment.get("HOME")?).join(".cargo"));
         let user_home = environment.get("CARGO_HOME").map(PathBuf::from).or_else(default_home);
-        let config_in = |folder: &Path| first_in(&folder.join(".cargo"), CONFIG);
+        let config_in = |folder: &Path| first_in(&folder.join(FOLDER), CONFIG);
         let outermost_first = |mut files: Vec<PathBuf>| {
             files.reverse();
             files
@@ -84,27 +99,28 @@ impl Layers {
         let project = Settings::of(&project_files)?;
 
         let mut secrets = user.http_variables();
-        let indexes = |settings: &Settings| settings.variables("INDEX", |it| it.index.as_ref());
-        let (own_indexes, project_indexes) = (indexes(&user), indexes(&project));
-        // A project must not draw the user's token to an address of its own choice.
-        let is_trusted = |index: &str| match (own_indexes.get(index), project_indexes.get(index)) {
-            _ if environment.contains_key(index) => true,
-            (Some(own), Some(theirs)) => own == theirs,
-            (None, Some(_)) => !session.config().policy.is_clone,
-            (_, None) => true,
+        let is_clone = session.config().policy.is_clone;
+        let mut own_indexes: Environment =
+            user.variables("INDEX", |it| it.index.as_ref()).collect();
+        own_indexes.extend(environment.clone());
+        // A project must not draw the user's token to an address of its own choice. Several of its
+        // names may share one variable.
+        let is_trusted = |variable: &str| {
+            let mut theirs =
+                project.variables("INDEX", |it| it.index.as_ref()).filter(|(it, _)| it == variable);
+            theirs
+                .all(|(_, index)| own_indexes.get(variable).map_or(!is_clone, |own| *own == index))
         };
-        let tokens = |settings: &Settings| settings.variables("TOKEN", |it| it.token.as_ref());
-        for (name, token) in tokens(&user).into_iter().chain(environment.clone()) {
+        for (name, token) in user.tokens().chain(environment.clone()) {
             let registry =
                 name.strip_suffix("_TOKEN").filter(|it| it.starts_with("CARGO_REGISTRIES_"));
             if registry.is_some_and(|it| is_trusted(&format!("{it}_INDEX"))) {
                 secrets.insert(name, token);
             }
         }
-        // The copy's files lack their tokens.
-        let live =
-            outermost_first(session.root().ancestors().take(own).filter_map(config_in).collect());
-        for (name, token) in tokens(&Settings::of(&live)?) {
+        // The copy's files lack their tokens. A clone's own could be links to the user's.
+        let live = session.root().ancestors().take(own).filter_map(config_in).filter(|_| !is_clone);
+        for (name, token) in Settings::of(&outermost_first(live.collect()))?.tokens() {
             secrets.entry(name).or_insert(token);
         }
         let mut all = user.clone();
@@ -124,17 +140,35 @@ impl Settings {
     /// The `files` laid over each other, with each vendored source taken from where it came.
     fn of(files: &[PathBuf]) -> Result<Self, Error> {
         let mut all = Self::default();
-        for file in files {
-            let mut layer = Self::parse(&file.to_string_lossy(), &fs_err::read_to_string(file)?)?;
-            layer.resolve_paths(file.ancestors().nth(2).unwrap_or(file));
-            let vendored: Vec<_> =
-                layer.source.extract_if(.., |_, it| it.directory.is_some()).collect();
-            layer.source.retain(|_, it| {
-                vendored.iter().all(|(name, _)| it.replace_with.as_ref() != Some(name))
-            });
-            all.overlay(layer);
-        }
+        files.iter().try_for_each(|file| all.add(file, &mut (0..MOST_FILES)))?;
         Ok(all)
+    }
+
+    /// Lays `file` over it, after the files that this includes. Each takes one of the `budget`.
+    fn add(&mut self, file: &Path, budget: &mut Range<usize>) -> Result<(), Error> {
+        budget
+            .next()
+            .ok_or_else(|| Error::malformed(file.display(), "it includes too many files"))?;
+        let mut layer = Self::parse(&file.to_string_lossy(), &fs_err::read_to_string(file)?)?;
+        for Include::Path(path) | Include::Table { path } in &layer.include {
+            // Cargo itself says so if one is missing that is not optional.
+            if file.with_file_name(path).is_file() {
+                self.add(&file.with_file_name(path), budget)?;
+            }
+        }
+        let base = file.ancestors().nth(2).unwrap_or(file);
+        layer.resolve_paths(base);
+        let vendored: Vec<_> =
+            layer.source.extract_if(.., |_, it| it.directory.is_some()).collect();
+        for (name, Source { directory, .. }) in vendored {
+            if layer.source.extract_if(.., |_, it| it.replace_with.as_ref() == Some(&name)).count()
+                > 0
+            {
+                layer.vendored.extend(directory.map(|it| base.join(it)));
+            }
+        }
+        self.overlay(layer);
+        Ok(())
     }
 
     fn parse(file: &str, text: &str) -> Result<Self, Error> {
@@ -157,6 +191,9 @@ impl Settings {
     fn overlay(&mut self, later: Self) {
         self.source.extend(later.source);
         self.http.extend(later.http);
+        if !later.vendored.is_empty() {
+            self.vendored = later.vendored;
+        }
         for (name, Registry { index, token }) in later.registries {
             let known = self.registries.entry(name).or_default();
             *known = Registry {
@@ -170,9 +207,18 @@ impl Settings {
     }
 
     /// One `field` of each registry, by the name of the variable that would set it.
-    fn variables(&self, key: &str, field: impl Fn(&Registry) -> Option<&String>) -> Environment {
-        let set = self.registries.iter().filter_map(|(name, it)| Some((name, field(it)?.clone())));
-        set.map(|(name, value)| (variable(&format!("registries-{name}-{key}")), value)).collect()
+    fn variables(
+        &self,
+        key: &str,
+        field: fn(&Registry) -> Option<&String>,
+    ) -> impl Iterator<Item = (String, String)> {
+        let set =
+            self.registries.iter().filter_map(move |(name, it)| Some((name, field(it)?.clone())));
+        set.map(move |(name, value)| (variable(&format!("registries-{name}-{key}")), value))
+    }
+
+    fn tokens(&self) -> impl Iterator<Item = (String, String)> {
+        self.variables("TOKEN", |it| it.token.as_ref())
     }
 
     fn http_variables(&self) -> Environment {
@@ -229,10 +275,11 @@ pub(crate) fn vendored(files: Files<'_>) -> Result<Vec<String>, Error> {
 
 /// The bytes of one of Cargo's settings files with each token emptied, if it has any.
 pub(crate) fn scrub(path: &Path, bytes: &[u8]) -> Option<Vec<u8>> {
-    let is_named =
-        |names: [&str; 2]| names.iter().any(|it| path.ends_with(Path::new(".cargo").join(it)));
-    if !is_named(CONFIG) {
-        return is_named(CREDENTIALS).then(Vec::new);
+    if !path.parent()?.iter().any(|it| it == FOLDER) {
+        return None;
+    }
+    if CREDENTIALS.iter().any(|it| path.ends_with(it)) {
+        return Some(Vec::new());
     }
     let document = Document::parse(str::from_utf8(bytes).ok()?).ok()?;
     let registries = document.get("registries").and_then(Item::as_table_like);

@@ -149,6 +149,25 @@ impl Workspace {
         })
     }
 
+    /// The path dependencies that lie outside the project, from its folder.
+    pub(crate) fn outside_paths(&self) -> impl Iterator<Item = PathBuf> {
+        let declared = self.manifests.keys().flat_map(|it| self.declared_in(it));
+        let paths = declared.filter_map(|it| Some((it.folder, it.dependency.path.as_ref()?)));
+        paths
+            .filter(|(folder, path)| joined(folder, path).is_none())
+            .map(|(folder, path)| Path::new(folder).join(path))
+    }
+
+    /// One of `members` that lies outside the project, so that its manifest is not read.
+    pub(crate) fn outside_member(&self) -> Option<&String> {
+        self.table()?.members.iter().find(|it| joined("", it).is_none())
+    }
+
+    /// Whether some dependency is built only with a feature.
+    pub(crate) fn has_optional(&self) -> bool {
+        self.manifests.values().flat_map(|it| &it.dependencies).any(|it| it.is_optional)
+    }
+
     /// The lowest `rust-version` of its members.
     pub(crate) fn rust_version(&self) -> Option<&Version> {
         let members = self.manifests.iter().filter(|(folder, _)| self.includes(folder));

@@ -71,6 +71,7 @@ impl Plugin for Subgraph {
         "bun.lock",
         "bun.lockb",
     ];
+    const MANIFEST: Option<&'static str> = Some("package.json");
     const INSTALL_FOLDERS: &'static [&'static str] = &["node_modules", "bower_components", ".yarn"];
     const CACHE_FOLDERS: &'static [&'static str] =
         &["managers-v1", "packages-v1", "packuments-v1", "probes-v1"];

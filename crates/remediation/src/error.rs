@@ -90,7 +90,7 @@ impl Error {
     }
 
     pub(crate) fn is_no_project(&self) -> bool {
-        matches!(self.fault_kind(), Some(FaultKind::NoProject | FaultKind::NoLockfile))
+        self.fault_kind() == Some(FaultKind::NoProject)
     }
 
     pub(crate) fn fault_kind(&self) -> Option<FaultKind> {
@@ -139,8 +139,6 @@ pub enum FaultKind {
     NeedsHooks,
     /// The network, the disk or the machine failed, so the run can resume.
     Surroundings,
-    /// Like `NoProject`, but a manifest is there. If no plugin has a project, this is the error shown.
-    NoLockfile,
 }
 
 /// An error of a plugin's own. It displays as that error.

@@ -28,6 +28,8 @@ pub trait Plugin: Sized + Send + Sync + 'static {
     const MANAGERS: &'static [&'static str];
     /// The names of the files by which its projects are found below a folder.
     const LOCKFILES: &'static [&'static str] = &[];
+    /// The name of its manifest. One that lacks a lockfile is then not passed over in silence.
+    const MANIFEST: Option<&'static str> = None;
     /// The names of the folders that hold installed packages, and so no project or test report.
     const INSTALL_FOLDERS: &'static [&'static str] = &[];
     /// Its folders in the cache, whose old entries `clean` may remove.

@@ -25,6 +25,7 @@ pub struct Registered {
     pub(crate) ecosystem: Ecosystem,
     managers: &'static [&'static str],
     pub(crate) lockfiles: &'static [&'static str],
+    pub(crate) manifest: Option<&'static str>,
     pub(crate) install_folders: &'static [&'static str],
     pub(crate) cache_folders: &'static [&'static str],
     pub(crate) plans_on_copy: bool,
@@ -37,6 +38,10 @@ impl Registered {
     pub fn managers(&self) -> &'static [&'static str] {
         self.managers
     }
+
+    pub(crate) fn has_manifest_in(&self, folder: &Path) -> bool {
+        self.manifest.is_some_and(|name| folder.join(name).is_file())
+    }
 }
 
 impl<P: Plugin> From<P> for Registered {
@@ -47,6 +52,7 @@ impl<P: Plugin> From<P> for Registered {
             ecosystem: P::ECOSYSTEM,
             managers: P::MANAGERS,
             lockfiles: P::LOCKFILES,
+            manifest: P::MANIFEST,
             install_folders: P::INSTALL_FOLDERS,
             cache_folders: P::CACHE_FOLDERS,
             plans_on_copy: P::PLANS_ON_COPY,

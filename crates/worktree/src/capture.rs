@@ -31,6 +31,7 @@ pub struct Capture<'a> {
     installs: Option<Installs>,
     left_out: Vec<RelativePath>,
     included: Vec<RelativePath>,
+    outside: Vec<PathBuf>,
     filter: Box<Filter<'a>>,
 }
 
@@ -43,7 +44,8 @@ impl<'a> Capture<'a> {
     /// A capture that leaves out only what git ignores.
     pub fn new(git: &'a Git) -> Self {
         let filter = Box::new(|_: &Path, _: &[u8]| None);
-        Self { git, installs: None, left_out: Vec::new(), included: Vec::new(), filter }
+        let (installs, left_out, included, outside) = Default::default();
+        Self { git, installs, left_out, included, outside, filter }
     }
 
     /// Leaves out installed packages: the untracked files in a `folder` beside a `manifest`.
@@ -66,6 +68,13 @@ impl<'a> Capture<'a> {
     /// Takes these files, where they exist, even if git ignores them.
     pub fn include(mut self, paths: impl IntoIterator<Item = RelativePath>) -> Self {
         self.included.extend(paths);
+        self
+    }
+
+    /// Counts these folders, by their paths from the project's, among its
+    /// [surroundings](Self::take_surroundings).
+    pub fn use_outside(mut self, folders: impl IntoIterator<Item = PathBuf>) -> Self {
+        self.outside.extend(folders);
         self
     }
 
@@ -148,6 +157,7 @@ impl<'a> Capture<'a> {
         let mut files = BTreeSet::new();
         self.list_with_git(top, Path::new(""), &mut files)?;
         let mut surroundings = Surroundings::new(folder, files, &is_implied);
+        self.outside.iter().for_each(|it| surroundings.take_folder(it));
         for (path, entry) in &project.entries {
             surroundings.follow(&folder.join(path), entry.bytes());
         }

@@ -70,6 +70,19 @@ impl<'a> Surroundings<'a> {
         }
     }
 
+    /// Takes the folder at `relative` from the project, even if it holds the project.
+    pub(crate) fn take_folder(&mut self, relative: &Path) {
+        match joined(self.project, relative) {
+            Some(top)
+                if top.as_os_str().is_empty() && self.untaken.len() <= MOST_FILES_IN_FOLDER =>
+            {
+                self.pending.append(&mut self.untaken);
+            }
+            Some(folder) => self.take(&folder, true),
+            None => {}
+        }
+    }
+
     /// Takes the file `target`, which may lack its extension, or else the folder.
     fn take(&mut self, target: &Path, may_be_folder: bool) {
         let Ok(start) = RelativePath::new(target) else { return };

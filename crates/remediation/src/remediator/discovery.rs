@@ -1,5 +1,6 @@
 //! Finds the projects of a repository that has several lockfiles, of one ecosystem or more.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -59,7 +60,9 @@ impl Remediator {
     ) -> Result<Vec<FixRequest>, Error> {
         let manager = request.selection.manager.as_ref();
         let found = self.find(&request.folder, manager, is_recursive)?;
-        let taken = self.with_advisories(&found);
+        let mut taken = self.with_advisories(&found);
+        // Whoever asks for every project means at least those of the first plugin.
+        taken.extend(found.iter().filter(|it| is_recursive && it.plugin == 0).cloned());
         let mut requests: Vec<_> = taken.iter().map(|it| self.request_for(it, request)).collect();
         if found.len() > 1 {
             let folder = fs_err::canonicalize(&request.folder)?;
@@ -81,6 +84,33 @@ impl Remediator {
         Ok(requests)
     }
 
+    /// The nearest project around `folder`, with its plugin. Of equally near ones, it is the first.
+    pub(super) fn detect(
+        &self,
+        folder: &Path,
+        manager: Option<&ManagerName>,
+    ) -> Result<(&Registered, PathBuf), Error> {
+        let real = fs_err::canonicalize(folder).unwrap_or_default();
+        let rank = |(at, (plugin, found)): &(usize, (&Registered, Result<PathBuf, Error>))| {
+            let manifest = || real.ancestors().find(|it| plugin.has_manifest_in(it));
+            match found {
+                // A project that cannot be read must not be passed over for another plugin's.
+                Err(error) if !error.is_no_project() => (0, Reverse(0), false),
+                Ok(root) => (1, Reverse(root.iter().count()), false),
+                // Nor may a later plugin's project stand in for a nearer one that lacks a lockfile.
+                Err(_) => match manifest() {
+                    Some(folder) if *at == 0 => (1, Reverse(folder.iter().count()), true),
+                    other => (2, Reverse(0), other.is_none()),
+                },
+            }
+        };
+        let found =
+            self.plugins_with(manager)?.into_iter().map(|it| (it, it.operations.detect(folder)));
+        let (_, (plugin, root)) =
+            found.enumerate().min_by_key(rank).expect("there is at least one plugin");
+        Ok((plugin, root?))
+    }
+
     /// The projects in and below `root` that `request` is not for.
     pub(super) fn left_out(
         &self,
@@ -94,7 +124,13 @@ impl Remediator {
         }
         let mut others = self.within(root, None);
         others.retain(|it| it.root != root || self.plugins[it.plugin].name != plugin.name);
-        others.iter().filter_map(|it| self.entry(it, root, false)).collect()
+        let unlocked = self
+            .plugins
+            .iter()
+            .filter(|it| it.has_manifest_in(root) && it.operations.detect(root).is_err());
+        let unlocked = unlocked.filter_map(|it| PackageName::of_folder(it.manifest?));
+        let unlocked = unlocked.map(|name| Unchecked::new(name, "it has no lockfile"));
+        others.iter().filter_map(|it| self.entry(it, root, false)).chain(unlocked).collect()
     }
 
     /// What the projects that are worked on together with the one in `root` may change.

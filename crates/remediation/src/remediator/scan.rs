@@ -1,6 +1,5 @@
 //! Finding a project, and the questions about it that start no run.
 
-use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
@@ -18,8 +17,8 @@ use crate::session::SessionInputs;
 use crate::settings::{ProjectSettings, SettingsFiles};
 use crate::stored::reported;
 use crate::{
-    Config, Delivery, Error, FaultKind, Files, ManagerName, Permission, Project, Registered,
-    Selection, summary,
+    Config, Delivery, Error, Files, ManagerName, Permission, Project, Registered, Selection,
+    summary,
 };
 
 /// A project that was scanned for a request. Fixing it needs no second scan.
@@ -222,26 +221,6 @@ impl Remediator {
             ));
         }
         Ok(plugins)
-    }
-
-    /// The nearest project around `folder`, with its plugin.
-    pub(super) fn detect(
-        &self,
-        folder: &Path,
-        manager: Option<&ManagerName>,
-    ) -> Result<(&Registered, PathBuf), Error> {
-        let found = self
-            .plugins_with(manager)?
-            .into_iter()
-            .map(|it| Ok((it, it.operations.detect(folder)?)));
-        let best = found.min_by_key(|found: &Result<(_, PathBuf), Error>| match found {
-            // A project that cannot be read must not be passed over for another plugin's.
-            Err(error) if !error.is_no_project() => (0, Reverse(0)),
-            Ok((_, root)) => (1, Reverse(root.iter().count())),
-            Err(error) if error.fault_kind() == Some(FaultKind::NoLockfile) => (2, Reverse(0)),
-            Err(_) => (3, Reverse(0)),
-        });
-        best.expect("there is at least one plugin")
     }
 
     async fn site_for(

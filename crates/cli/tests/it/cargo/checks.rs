@@ -19,6 +19,7 @@ fn a_release_that_breaks_the_build_or_a_test_is_found_beside_a_failing_test() {
         #[test] fn passes() { assert_eq!(all(), 126); }
         #[test] fn notices() { assert_eq!(wrong::answer(), 42); }",
     );
+    project.write(".cargo/config.toml", "[term]\nverbose = true");
     let published = names.map(|it| krate(&format!("{it}@1.0.0")));
     let (world, crates) = locked(project, published, names.map(|it| flaw(it, "1.0.1")));
     crates.publish([
@@ -108,4 +109,13 @@ fn a_command_from_the_settings_is_compared_test_by_test_too() {
     world
         .run(&["show", id(&run), "--format", "markdown"])
         .says("Now fails: app (src/lib.rs) > extra");
+}
+
+#[test]
+fn a_major_of_an_optional_dependency_is_compiled() {
+    let project = app("leaf = { version = \"1\", optional = true }");
+    project.write("src/lib.rs", "#[cfg(feature = \"leaf\")] pub use leaf::answer;");
+    let (world, crates) = locked(project, [krate("leaf@1.0.0")], [flaw("leaf", "2.0.0")]);
+    crates.publish([krate("leaf@2.0.0").file("src/lib.rs", "")]);
+    assert_eq!(remaining(&world.json(&["fix", "--allow", "major"], 1)), ["leaf broke_check"]);
 }

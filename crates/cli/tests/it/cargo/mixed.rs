@@ -93,3 +93,12 @@ fn a_batch_fixes_a_clone_and_a_cargo_run_holds_no_npm_token() {
         world.run(&["show", run, "--format", "openvex"]).stdout.contains("pkg:cargo/ferrous@1.0.0")
     );
 }
+
+#[test]
+fn a_manifest_without_a_lockfile_does_not_pass_for_clean() {
+    let (world, _crates) = both(".");
+    fs_err::remove_file(world.project.path().join("bun.lock")).unwrap();
+    assert_eq!(scanned(&world, &[]), ["ferrous", "package.json"]);
+    world.project.write("docs/package.json", "{}");
+    world.run(&["scan", "docs"]).refuses("found no lockfile");
+}

@@ -139,6 +139,19 @@ fn a_private_registry_gets_its_token_and_nothing_else_does() {
     world.run(&["fix"]).refuses("no token found for `acme`");
     assert!(private.requests()[asked..].iter().all(|it| it.header("authorization").is_none()));
 
+    // Nor may a second name that shares the variable of the first.
+    let twin = format!(
+        "[registries.ACME]\nindex = \"{}\"\n[source.acme]\nregistry = \"{}\"\nreplace-with = \"ACME\"",
+        private.index(),
+        public.index()
+    );
+    world.project.write(
+        ".cargo/config.toml",
+        format!("[registries.acme]\nindex = \"{}\"\n{twin}", public.index()),
+    );
+    assert_ne!(world.run(&["fix"]).code, Some(0));
+    assert!(private.requests()[asked..].iter().all(|it| it.header("authorization").is_none()));
+
     for entry in [world.state(), world.machine.scratch("cache")].into_iter().flat_map(WalkDir::new)
     {
         let (entry, token) = (entry.unwrap(), TOKEN.as_bytes());
@@ -160,4 +173,29 @@ fn a_registry_that_is_down_blames_no_fix_and_the_run_resumes() {
     world.run(&["undo", crate::world::id(&world.json(&["resume"], 0))]).exits(0);
     crates.set_down(true);
     assert_eq!(moves(&world.json(&["fix", "--offline"], 0)), ["leaf 1.0.0 1.0.1 relock"]);
+}
+
+#[test]
+fn a_project_in_a_subfolder_has_the_settings_and_the_crate_above_it() {
+    let project = TempProject::of_files(library("outer"));
+    project
+        .write("fuzz/Cargo.toml", manifest("leaf = \"1\"\nouter = { path = \"..\" }\n[workspace]"));
+    project.write("fuzz/src/lib.rs", "pub const SET: &str = env!(\"FROM_ABOVE\");");
+    let crates = CrateRegistry::start([krate("leaf@1.0.0")], None);
+    project.write(".cargo/config.toml", "include = [\"more.toml\"]\n[env]\nFROM_ABOVE = \"yes\"");
+    project.write(".cargo/more.toml", crates.as_mirror().replace("mirror", "theirs"));
+    let world = world(project, &CrateRegistry::start([], None), [flaw("leaf", "1.0.1")]);
+    let inner = world.project.path().join("fuzz");
+    world.machine.cargo(&inner, &["generate-lockfile"]);
+    crates.publish([krate("leaf@1.0.1")]);
+    world.project.commit();
+    world.run(&["fix", "fuzz", "--patch", "../fix.diff"]).exits(0).says("install and build");
+
+    // No patch of the project could hold the new crate.
+    let vendored = world.machine.cargo(
+        world.project.path(),
+        &["vendor", "--respect-source-config", "--manifest-path=fuzz/Cargo.toml"],
+    );
+    world.project.write(".cargo/config.toml", vendored);
+    world.run(&["fix", "fuzz"]).exits(1).says("vendored outside the project");
 }
