@@ -186,12 +186,27 @@ impl Planner<'_> {
             model::rescan(&before.ids(), &after.ids(), successors, &self.session.advisories())
                 .expect("the locker looks up every name");
         if let Some(gain) = gained.into_iter().find(|it| !self.session.ignores().admit(it)) {
-            return Err(Stop::Blocked(Obstacle::WouldAddFinding { package: gain.key.package }));
+            return Err(Stop::Blocked(self.obstacle_of(gain.key.package)));
         }
         let clears = fixed.into_iter().map(|it| it.key).collect();
         let brings = after.beyond(before).map(|it| it.id.name.clone()).collect();
         let versions_changed = before.beyond(after).chain(after.beyond(before)).count();
         Ok(Trial { fix: Fix { steps, clears, moves, brings }, versions_changed })
+    }
+
+    /// Why a trial brought in the `flawed` release: a rule against its fix, if there is one.
+    fn obstacle_of(&self, flawed: PackageId) -> Obstacle {
+        let (Locker { lockfile, catalog, .. }, rules) = (&self.locker, self.locker.rules());
+        let objection = lockfile.releases().find(|it| it.id == flawed).and_then(|locked| {
+            let mut later = catalog
+                .releases(locked)
+                .iter()
+                .filter(|it| it.semver > locked.semver && !it.is_yanked);
+            rules.objection(
+                later.find(|it| locked.is_in_line_of(&it.id) && rules.flaws(&it.id).is_empty())?,
+            )
+        });
+        objection.unwrap_or(Obstacle::WouldAddFinding { package: flawed })
     }
 
     /// Plans a fix, or offers it if it takes a breaking upgrade that is not allowed.
