@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Advisory, AdvisoryId, PackageId, Severity};
+use crate::{Advisory, AdvisoryId, PackageId, PackageName, Severity};
 
 /// What tells one finding from another.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -13,6 +13,13 @@ pub struct FindingKey {
     pub package: PackageId,
     /// The flaw.
     pub advisory: AdvisoryId,
+}
+
+impl FindingKey {
+    /// The flaw in its package, whatever the version.
+    pub fn flaw(&self) -> (&PackageName, &AdvisoryId) {
+        (&self.package.name, &self.advisory)
+    }
 }
 
 /// One advisory on one locked `name@version`.

@@ -241,10 +241,9 @@ impl<P: Plugin> Checker<'_, P> {
             Ok::<_, Error>(tried.unlisted.unwrap_or_default())
         };
         let before = unlisted_before.get_or_try_init(untouched).await?;
-        let flaw = |it: &Unlisted| {
-            (it.sighting.key().package.name.clone(), it.sighting.key().advisory.clone())
-        };
-        new.retain(|it| before.iter().all(|old| flaw(old) != flaw(it)));
+        new.retain(|it| {
+            before.iter().all(|old| old.sighting.key().flaw() != it.sighting.key().flaw())
+        });
         let lines = new.iter().map(|Unlisted { sighting, inside }| {
             format!(
                 "{inside} installs {}, which has {}",

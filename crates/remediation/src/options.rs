@@ -32,6 +32,9 @@ pub(crate) struct Options {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) left_out: Vec<Unchecked>,
     pub(crate) settings: SettingsFiles,
+    /// Whether the checks in those settings are for another plugin's project in the same folder.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) has_foreign_checks: bool,
     pub(crate) advisories: Source,
     pub(crate) offline: bool,
     pub(crate) goal: Goal,

@@ -33,8 +33,8 @@ use crate::repairing::RepairOptions;
 use crate::session::SessionInputs;
 use crate::settings::SettingsFiles;
 use crate::{
-    Activity, Config, Delivery, Error, Files, Permission, Project, Registered, Selection,
-    Unchecked, dotenv,
+    Activity, CheckSettings, Config, Delivery, Error, Files, Permission, Project, Registered,
+    Selection, Unchecked, dotenv,
 };
 
 type Printer = Arc<dyn Fn(&[u8]) -> io::Result<()> + Send + Sync>;
@@ -280,7 +280,10 @@ impl Remediator {
             plugin.operations.read(Files::in_snapshot(&root, &snapshot), Some(&options.manager))
         })?;
         let sandbox = config.sandbox()?;
-        let settings = options.settings.parse(plugin.ecosystem, date)?;
+        let mut settings = options.settings.parse(plugin.ecosystem, date)?;
+        if options.has_foreign_checks {
+            settings.checks = CheckSettings::default();
+        }
         settings.steer(&mut config.policy);
         let mut surroundings = None;
         if let Some((blob, folder)) = options.surroundings.zip(snapshot.folder_in_repository()) {
@@ -352,6 +355,7 @@ impl Remediator {
             siblings,
             left_out: self.left_out(plugin, root, request),
             settings,
+            has_foreign_checks: self.is_second(plugin, root),
             advisories: config.advisory_source(),
             offline: config.offline,
             goal,

@@ -117,9 +117,7 @@ impl<'a, P: Plugin> Writing<'a, P> {
     /// Whether a tradeoff planned this flaw on this package, or the project ignores it. A later fix
     /// may have carried a planned flaw on to another version.
     fn admits(&self, gain: &Finding) -> bool {
-        let is_it = |key: &FindingKey| {
-            key.advisory == gain.key.advisory && key.package.name == gain.key.package.name
-        };
+        let is_it = |key: &FindingKey| key.flaw() == gain.key.flaw();
         let is_planned = self.work.fixes.iter().flat_map(Fix::gains).any(is_it);
         is_planned && !gain.malware && self.context.policy().allows(Permission::Tradeoff)
             || self.context.session.ignores().admit(gain)

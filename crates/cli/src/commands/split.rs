@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use model::{FindingKey, PackageName, Strategy};
+use model::{PackageName, Strategy};
 use remediation::{Delivery, Remediator};
 use report::{Projects, json, text};
 
@@ -104,13 +104,12 @@ async fn upgrades(
     compatible: &Projects,
     prefix: &str,
 ) -> Result<BTreeMap<String, Upgrade>, Error> {
-    let flaw = |key: &FindingKey| (key.package.name.clone(), key.advisory.clone());
     let left = compatible.runs().flat_map(|(_, run)| &run.outcome.remaining);
-    let left: BTreeSet<_> = left.map(|it| flaw(&it.sighting.finding.key)).collect();
+    let left: BTreeSet<_> = left.map(|it| it.sighting.finding.key.flaw()).collect();
     let mut upgrades = BTreeMap::<_, Upgrade>::new();
     for (_, scanned) in repository.scan().await {
         for offer in remediator.upgrades(scanned?).await? {
-            let wanted = offer.clears.iter().filter(|key| left.contains(&flaw(key)));
+            let wanted = offer.clears.iter().filter(|key| left.contains(&key.flaw()));
             let releases: Vec<_> = wanted.map(|key| key.package.to_string()).collect();
             if !releases.is_empty() && !offer.majors().is_empty() {
                 let upgrade =

@@ -1,6 +1,7 @@
 //! The commands, as a platform team types them.
 
 use serde_json::{Value, json};
+use testkit::{CrateRegistry, TempProject, advisory, krate};
 
 use crate::worker::Worker;
 use crate::world::{KEY, Ran, World, eventually, read};
@@ -207,4 +208,21 @@ fn a_campaign_opens_a_pull_request_that_another_worker_updates_and_its_runs_are_
     eventually("Temporal has dropped the workflow", || {
         world.run("status june").stderr.contains("no workflow").then_some(())
     });
+}
+
+#[test]
+fn a_worker_fixes_a_cargo_workspace() {
+    let (mut world, crates) = (World::new(), CrateRegistry::start([krate("leaf@1.0.0")], None));
+    world.machine = world.machine.with_cargo(&crates.as_mirror());
+    let manifest = "[package]\nname = \"app\"\nedition = \"2021\"\n[dependencies]\nleaf = \"1\"";
+    let project = TempProject::of_files([("Cargo.toml", manifest), ("src/lib.rs", "")]);
+    world.machine.cargo(project.path(), &["generate-lockfile"]);
+    project.commit();
+    crates.publish([krate("leaf@1.0.1")]);
+    world.advisories.add(&advisory("RUSTSEC-leaf", "leaf").on_crate().fixed("1.0.1"));
+    world.list(&format!("file://{}", project.path().display()));
+
+    let _worker = Worker::start(&world, "only");
+    let ended = world.run("submit rust list --wait --format json").exits(0).repositories();
+    assert_eq!(standings(&ended), [json!(["completed", null])]);
 }

@@ -213,12 +213,18 @@ impl Remediator {
     fn request_for(&self, found: &Found, request: &FixRequest) -> FixRequest {
         let mut request = FixRequest { folder: found.root.clone(), ..request.clone() };
         let (plugin, manager) = (&self.plugins[found.plugin], &mut request.selection.manager);
-        let is_first =
-            || self.detect(&found.root, None).is_ok_and(|(it, _)| it.name == plugin.name);
-        if manager.is_none() && found.plugin > 0 && !is_first() {
+        if manager.is_none() && self.is_second(plugin, &found.root) {
             *manager = plugin.managers().first().and_then(|it| it.parse().ok());
         }
         request
+    }
+
+    /// Whether an earlier plugin has a project in `root` too.
+    pub(super) fn is_second(&self, plugin: &Registered, root: &Path) -> bool {
+        let mut earlier = self.plugins.iter().take(self.place_of(plugin));
+        earlier.any(|it| {
+            it.operations.detect(root).map_or_else(|error| !error.is_no_project(), |it| it == root)
+        })
     }
 
     /// Says why a project in or below `top` is not checked.
@@ -228,7 +234,7 @@ impl Remediator {
         let name = if found.root == top { (*lockfile?).into() } else { folder.to_string_lossy() };
         let shown = vocab::plain_line(&name);
         let reason = if lacks_advisories {
-            format!("the advisories have no {} records for {shown}", plugin.ecosystem.osv_name())
+            format!("the advisories have no {} records", plugin.ecosystem.osv_name())
         } else if found.root == top {
             format!(
                 "{shown} is another ecosystem's lockfile, which `--recursive` or `--manager` takes"

@@ -1,6 +1,6 @@
 //! Compares a scan with the project as it was at a merge base.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use model::FindingKey;
@@ -45,15 +45,11 @@ impl Remediator {
 /// through an upgrade is not new, and one more flawed release beside the old ones is. Each release of
 /// malware is a payload of its own.
 fn remove_known(findings: &mut Vec<Sighting>, mut had: BTreeSet<&FindingKey>) -> usize {
-    let flaw = |key: &FindingKey| (key.package.name.clone(), key.advisory.clone());
-    let (all, mut replaced) = (findings.len(), BTreeMap::<_, usize>::new());
+    let all = findings.len();
     findings.retain(|it| !had.remove(&it.finding.key));
-    for key in had {
-        *replaced.entry(flaw(key)).or_default() += 1;
-    }
-    findings.retain(|it| {
-        let left = replaced.entry(flaw(&it.finding.key)).or_default();
-        it.finding.malware || left.checked_sub(1).inspect(|fewer| *left = *fewer).is_none()
+    findings.retain(|Sighting { finding, .. }| {
+        let replaced = had.iter().copied().find(|it| it.flaw() == finding.key.flaw());
+        finding.malware || !replaced.is_some_and(|it| had.remove(it))
     });
     all - findings.len()
 }

@@ -102,3 +102,11 @@ fn a_manifest_without_a_lockfile_does_not_pass_for_clean() {
     world.project.write("docs/package.json", "{}");
     world.run(&["scan", "docs"]).refuses("found no lockfile");
 }
+
+#[test]
+fn the_javascript_checks_of_a_shared_folder_do_not_judge_its_crate() {
+    let (world, _crates) = both(".");
+    world.project.write("lockmend.toml", "[checks]\ntest = \"true\"");
+    world.project.write("src/lib.rs", "#[test] fn runs() {}");
+    assert_eq!(world.json(&["fix", "--manager", "cargo"], 0)["tests"]["passed"], 1);
+}
