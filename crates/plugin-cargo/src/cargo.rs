@@ -179,8 +179,8 @@ impl<'a> Cargo<'a> {
     }
 
     /// The words of `cargo COMMAND` with all of the project's settings.
-    pub(crate) fn words(&self, command: &str) -> Vec<String> {
-        let own = command.split(' ').map(str::to_owned);
+    pub(crate) fn words<'w>(&self, command: impl Iterator<Item = &'w str>) -> Vec<String> {
+        let own = command.map(str::to_owned);
         let location = self.location(self.layers.project_files.iter().map(PathBuf::as_path));
         // These would hide which suite a test belongs to.
         let plain = ["--config=term.quiet=false", "--config=term.verbose=false", "--color=never"]

@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use model::{Evidence, Gate, Move, Obstacle};
 use remediation::{Check, Download, Inspected, Ran};
 use sandbox::Ending;
+use semver::Version;
 use walkdir::WalkDir;
 
 use crate::cargo::{Cargo, Home, cause};
@@ -16,14 +17,16 @@ use crate::project::CargoProject;
 use crate::{libtest, rules, vendor};
 
 const MOST_LOG_BYTES: u64 = 32 << 20;
+const FIRST_TO_KEEP_GOING: Version = Version::new(1, 74, 0);
 
 /// What `gate` gives Cargo, where no setting names another command.
-pub(crate) fn command(gate: Gate, checks_features: bool) -> Option<&'static str> {
+pub(crate) fn command(gate: Gate, may_break: bool) -> Option<&'static str> {
     match gate {
         Gate::Build => Some("build --workspace --locked --offline"),
         Gate::Test => Some("test --workspace --locked --offline --no-fail-fast"),
-        Gate::Typecheck if checks_features => {
-            Some("check --workspace --locked --offline --all-features")
+        // A breaking upgrade would otherwise pass without its use in a feature or a benchmark.
+        Gate::Typecheck if may_break => {
+            Some("check --workspace --locked --offline --all-features --all-targets --keep-going")
         }
         Gate::Rescan | Gate::Lockfile | Gate::Install | Gate::Typecheck => None,
     }
@@ -59,19 +62,18 @@ pub(crate) async fn download(session: &Session, copy: &Path) -> Result<Download,
 
 pub(crate) async fn run(session: &Session, check: Check<'_>) -> Result<Vec<Ran>, Error> {
     let cargo = Cargo::open(session, check.copy, Home::Building).await?;
-    // A breaking upgrade of an optional dependency would otherwise pass without being compiled.
-    let checks_features =
-        session.project().workspace.has_optional() && rules::may_break(&session.config().policy);
-    let (name, mut words, folder) = match (check.command, command(check.gate, checks_features)) {
+    let may_break = rules::may_break(&session.config().policy);
+    let (name, mut words, folder) = match (check.command, command(check.gate, may_break)) {
         (Some(own), _) => {
             (own.to_owned(), ["/bin/sh", "-c", own].map(str::to_owned).into(), check.copy)
         }
         (None, Some(command)) => {
-            let given = if check.until_failure {
-                command.trim_end_matches(" --no-fail-fast")
-            } else {
-                command
+            let is_left_out = |word: &str| match word {
+                "--no-fail-fast" => check.until_failure,
+                "--keep-going" => cargo.toolchain.version < FIRST_TO_KEEP_GOING,
+                _ => false,
             };
+            let given = command.split(' ').filter(|it| !is_left_out(it));
             (format!("cargo {command}"), cargo.words(given), Path::new("/"))
         }
         (None, None) => return Ok(Vec::new()),
@@ -134,11 +136,15 @@ pub(crate) fn inspect(session: &Session, project: &CargoProject) -> Inspected {
     inspected
 }
 
-/// The first line of each file in which the compiler lists the sources that it read.
+/// The sources of each library that was built, from the compiler's lists of what it read.
+///
+/// A type check makes no library and does not count, since it may have failed before any use.
 fn sources_read(target: &Path) -> String {
     let files = WalkDir::new(target).max_depth(4).into_iter().flatten();
     let lists = files
         .filter(|it| it.file_type().is_file() && it.path().extension().is_some_and(|it| it == "d"));
     let texts = lists.filter_map(|it| fs_err::read_to_string(it.path()).ok());
-    texts.filter_map(|text| text.lines().next().map(str::to_owned)).collect()
+    let makes_library =
+        |rule: &&str| [".rlib: ", ".so: ", ".dylib: "].iter().any(|it| rule.contains(it));
+    texts.filter_map(|text| text.lines().find(makes_library).map(str::to_owned)).collect()
 }

@@ -9,15 +9,24 @@ use crate::lockfile::{Locked, Lockfile};
 
 /// Raises one locked copy to at least `to`.
 ///
-/// It names the copy by its line, and does nothing once that is gone or high enough. So the steps
-/// of any fixes can follow each other.
+/// It does nothing once the copy is gone or high enough, so the steps of several fixes combine.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Step {
     pub(crate) from: PackageId,
     pub(crate) to: Version,
     pub(crate) strategy: Strategy,
-    /// Whether the project's own requirements are raised where they exclude `to`.
-    pub(crate) edits_manifests: bool,
+    pub(crate) action: Action,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Action {
+    /// Raises the copy in the lockfile, if its dependents admit that.
+    Lock,
+    /// First raises the project's own requirements that exclude `to`.
+    Require,
+    /// Applies only if a new parent takes the copy to the line of `to`.
+    Follow,
 }
 
 impl Step {

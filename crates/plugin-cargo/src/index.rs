@@ -2,7 +2,7 @@
 //!
 //! Cargo knows every kind of registry, replacement and login, so nothing here makes a request.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use cargo_lock::SourceId;
@@ -24,39 +24,60 @@ pub(crate) struct Release {
     pub(crate) rust_version: Option<Version>,
     /// Not every registry says.
     pub(crate) published: Option<Timestamp>,
-    /// By each crate's real name, and without those for development.
-    pub(crate) requirements: Vec<(String, VersionReq)>,
+    /// Without those for development.
+    dependencies: Vec<Dependency>,
+}
+
+#[derive(Debug, Clone)]
+struct Dependency {
+    /// The crate's real name.
+    name: String,
+    range: VersionReq,
+    is_optional: bool,
 }
 
 impl Release {
     fn new(entry: &IndexVersion) -> Option<Self> {
         let semver = entry.version.parse().ok()?;
         let needed = entry.dependencies().iter().filter(|it| it.kind() != DependencyKind::Dev);
+        let dependencies = needed.filter_map(|it| {
+            let (name, range) = (it.crate_name().to_owned(), it.req.parse().ok()?);
+            Some(Dependency { name, range, is_optional: it.is_optional() })
+        });
         Some(Self {
             id: id_of(&entry.name, &semver).ok()?,
             semver,
             is_yanked: entry.is_yanked(),
             rust_version: entry.rust_version().and_then(rust_version),
             published: entry.pubtime.as_ref().and_then(|it| it.parse().ok()),
-            requirements: needed
-                .filter_map(|it| Some((it.crate_name().to_owned(), it.req.parse().ok()?)))
-                .collect(),
+            dependencies: dependencies.collect(),
         })
     }
 
     pub(crate) fn requirements_on(&self, name: &PackageName) -> impl Iterator<Item = &VersionReq> {
-        self.requirements.iter().filter(|(it, _)| it == name.as_str()).map(|(_, range)| range)
+        self.dependencies.iter().filter(|it| it.name == name.as_str()).map(|it| &it.range)
+    }
+
+    /// Whether it depends on `name` whatever its features are.
+    pub(crate) fn always_needs(&self, name: &PackageName) -> bool {
+        self.dependencies.iter().any(|it| it.name == name.as_str() && !it.is_optional)
     }
 }
 
 /// The releases of the crates that have been looked up, oldest first.
 #[derive(Default)]
-pub(crate) struct Catalog(BTreeMap<(Option<SourceId>, PackageName), Vec<Release>>);
+pub(crate) struct Catalog {
+    releases: BTreeMap<Key, Vec<Release>>,
+    /// The crates whose index file this run has asked the registry for.
+    fresh: BTreeSet<Key>,
+}
+
+type Key = (Option<SourceId>, PackageName);
 
 impl Catalog {
     /// Every known release of the crate of `package`.
     pub(crate) fn releases(&self, package: &Locked) -> &[Release] {
-        self.0.get(&key(package)).map_or(&[], Vec::as_slice)
+        self.releases.get(&key(package)).map_or(&[], Vec::as_slice)
     }
 
     pub(crate) fn release(&self, package: &Locked) -> Option<&Release> {
@@ -65,11 +86,19 @@ impl Catalog {
 
     pub(crate) fn insert(&mut self, package: &Locked, mut releases: Vec<Release>) {
         releases.sort_by(|a, b| a.semver.cmp(&b.semver));
-        self.0.insert(key(package), releases);
+        self.releases.insert(key(package), releases);
+    }
+
+    pub(crate) fn is_fresh(&self, package: &Locked) -> bool {
+        self.fresh.contains(&key(package))
+    }
+
+    pub(crate) fn mark_fresh(&mut self, package: &Locked) {
+        self.fresh.insert(key(package));
     }
 }
 
-fn key(package: &Locked) -> (Option<SourceId>, PackageName) {
+fn key(package: &Locked) -> Key {
     (package.source.clone(), package.id.name.clone())
 }
 

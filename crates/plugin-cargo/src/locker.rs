@@ -1,25 +1,26 @@
 //! Has Cargo carry out steps on a copy, and takes back what it moved further than they need.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use model::{Move, Obstacle, PackageId};
+use model::{Move, Obstacle, PackageName};
 use remediation::Phase;
 
 use crate::cargo::{Cargo, Home, cause};
 use crate::error::{Error, Stop};
-use crate::fix::{Fix, Step, moves};
+use crate::fix::{Action, Fix, Step, moves};
+use crate::graph::Graph;
 use crate::index::{Catalog, Release};
 use crate::lockfile::{self, Locked, Lockfile};
 use crate::lowering::Lowering;
-use crate::manifest::Manifest;
 use crate::plugin::Session;
+use crate::project::CargoProject;
+use crate::requirements::{self, Open};
 use crate::rules::Rules;
-use crate::search::Graph;
 use crate::vendor;
 use crate::workspace::Workspace;
 
-/// How many locked crates one step may unlock because they are too old for it.
+/// How often one step may unlock crates that are too old for it.
 const MOST_UNLOCKS: usize = 12;
 /// How often releases are lowered for one set of steps.
 const MOST_LOWERINGS: usize = 400;
@@ -32,7 +33,7 @@ const CONFLICT: &str = "failed to select a version for `";
 enum Offline {
     Moved,
     Conflict,
-    /// It takes index files that may be missing or stale. The lockfile is as it was.
+    /// Only an update with the network can tell. The lockfile is as it was.
     Undecided,
 }
 
@@ -86,11 +87,17 @@ impl<'a> Locker<'a> {
         Graph { lockfile: &self.lockfile, workspace: &self.workspace, catalog: &self.catalog }
     }
 
+    pub(crate) fn untouched(&self) -> Graph<'_> {
+        let CargoProject { lockfile, workspace, .. } = self.session.project();
+        Graph { lockfile, workspace, catalog: &self.catalog }
+    }
+
     /// Makes `fixes` final in the copy, and gives the paths that changed and the moves.
     pub(crate) async fn write(mut self, fixes: &[Fix]) -> Result<(Vec<PathBuf>, Vec<Move>), Stop> {
         let project = self.session.project();
         let steps: Vec<_> = fixes.iter().flat_map(|it| it.steps.clone()).collect();
         let moves = self.apply(&steps).await?;
+        self.save_manifests(&steps, Open::Kept)?;
         if self.lockfile.text != project.lockfile.text {
             self.save(lockfile::NAME, &self.lockfile.text_like(&project.lockfile)?)?;
             self.session.time(Phase::Locking, self.confirm()).await?;
@@ -106,9 +113,20 @@ impl<'a> Locker<'a> {
         let (session, before) = (self.session, &self.session.project().lockfile);
         self.reset()?;
         let locking = async {
+            let named = before.releases().filter(|it| steps.iter().any(|step| step.from == it.id));
+            self.refresh(&named.cloned().collect::<Vec<_>>()).await?;
+            // All at once, since crates that pin each other or share `links` cannot move in turn.
+            self.save_manifests(steps, Open::Narrowed)?;
+            if steps.iter().any(|it| it.action == Action::Require) {
+                self.cargo.lock(&["update", "--workspace"]).await?;
+                self.reload().await?;
+            }
             for step in steps {
                 self.take(step).await?;
             }
+            let moved = (self.lockfile.beyond(before))
+                .filter(|new| before.releases().any(|it| it.id.name == new.id.name));
+            self.refresh(&moved.cloned().collect::<Vec<_>>()).await?;
             self.lower(steps).await
         };
         session.time(Phase::Locking, locking).await?;
@@ -118,16 +136,26 @@ impl<'a> Locker<'a> {
         }
     }
 
-    /// Learns the newest releases of the crate of `package`, which the untouched project locks.
+    /// Learns which releases the crates of `packages` have now, and which are yanked.
     ///
-    /// Cargo trusts its cached index for a crate that stays locked.
-    pub(crate) async fn refresh(&mut self, package: &Locked) -> Result<(), Error> {
-        self.reset()?;
-        let args = ["update", "--dry-run", &self.spec(package)];
+    /// Cargo trusts its cached index for a crate that stays locked. The copy must lock `packages`.
+    pub(crate) async fn refresh(&mut self, packages: &[Locked]) -> Result<(), Error> {
+        let is_stale = |it: &&Locked| it.registry().is_some() && !self.catalog.is_fresh(it);
+        let stale: Vec<_> = packages.iter().filter(is_stale).collect();
+        if stale.is_empty() {
+            return Ok(());
+        }
+        let specs: Vec<_> = stale.iter().map(|it| self.spec(it)).collect();
+        let args: Vec<_> =
+            ["update", "--dry-run"].into_iter().chain(specs.iter().map(String::as_str)).collect();
         self.session.time(Phase::Fetching, self.cargo.online(&args)).await?;
-        let releases = self.cargo.index_folders().read(package);
-        let unread = || Error::Unreachable(format!("its index has no entry for {}", package.id));
-        self.catalog.insert(package, releases.ok_or_else(unread)?);
+        for package in stale {
+            let releases = self.cargo.index_folders().read(package);
+            let unread =
+                || Error::Unreachable(format!("its index has no entry for {}", package.id));
+            self.catalog.insert(package, releases.ok_or_else(unread)?);
+            self.catalog.mark_fresh(package);
+        }
         Ok(())
     }
 
@@ -142,17 +170,22 @@ impl<'a> Locker<'a> {
         }
     }
 
-    fn reset(&mut self) -> Result<(), Error> {
-        let project = self.session.project();
-        for (now, original) in
-            self.workspace.manifests.values().zip(project.workspace.manifests.values())
-        {
-            if now.text != original.text {
-                self.save(&original.path, &original.text)?;
+    /// Makes the copy the untouched project again.
+    pub(crate) fn reset(&mut self) -> Result<(), Error> {
+        self.save_manifests(&[], Open::Kept)?;
+        self.lockfile = self.session.project().lockfile.clone();
+        self.save(lockfile::NAME, &self.lockfile.text)
+    }
+
+    fn save_manifests(&mut self, steps: &[Step], open: Open) -> Result<(), Error> {
+        let edited = requirements::edited(self.untouched(), steps, open)?;
+        for (now, new) in self.workspace.manifests.values().zip(edited.manifests.values()) {
+            if now.text != new.text {
+                self.save(&new.path, &new.text)?;
             }
         }
-        (self.lockfile, self.workspace) = (project.lockfile.clone(), project.workspace.clone());
-        self.save(lockfile::NAME, &self.lockfile.text)
+        self.workspace = edited;
+        Ok(())
     }
 
     fn save(&self, path: &str, text: &str) -> Result<(), Error> {
@@ -177,50 +210,74 @@ impl<'a> Locker<'a> {
     }
 
     async fn take(&mut self, step: &Step) -> Result<(), Stop> {
-        if step.edits_manifests && self.edit_manifests(step)? {
-            self.update(&["update", "--workspace"], None).await?;
-        }
-        let Some((old, release)) = self.remainder(step) else { return Ok(()) };
-        // Where a dependent is still in the way, the rescan says so.
-        if self.graph().admits(old, release) {
-            let (spec, version) = (self.spec(old), release.semver.to_string());
-            let args = ["update", &spec, "--precise", &version];
-            if self.move_offline(&args).await? != Offline::Moved {
-                self.update(&args, Some(&step.from)).await?;
+        let mut unlocked = BTreeSet::new();
+        while let Some((old, release)) = self.remainder(step) {
+            let args = ["update", &self.spec(old), "--precise", &release.semver.to_string()];
+            if self.move_offline(&args).await? == Offline::Moved {
+                break;
+            }
+            match self.cargo.lock(&args).await {
+                Ok(()) => return Ok(self.reload().await?),
+                Err(refusal) => self.unlock(refusal, step, &mut unlocked).await?,
             }
         }
         Ok(())
     }
 
     /// The copy that `step` has yet to raise, with the release to raise it to.
+    ///
+    /// There is none while a dependent is in the way, and the rescan then says so.
     fn remainder(&self, step: &Step) -> Option<(&Locked, &Release)> {
-        let mut copies = self.lockfile.releases();
-        let old = copies.find(|it| it.is_in_line_of(&step.from) && it.id.version < step.to)?;
-        // A line has room for one release, so a higher one that is locked already is the one.
-        let rivals = self.lockfile.releases().filter(|it| it.is_in_line_of(&step.goal()));
+        let (goal, before) = (step.goal(), &self.session.project().lockfile);
+        let is_subject = |copy: &Locked| match step.action {
+            Action::Lock | Action::Require => copy.is_in_line_of(&step.from),
+            Action::Follow => {
+                copy.is_in_line_of(&goal)
+                    && (self.lockfile.successors(before).into_iter())
+                        .any(|(old, new)| old.id == step.from && new == copy)
+            }
+        };
+        let old = self.lockfile.releases().find(|it| it.id.version < step.to && is_subject(it))?;
+        // Cargo locks one release for each line, so a higher one that is locked there wins.
+        let rivals = self.lockfile.releases().filter(|it| it.is_in_line_of(&goal));
         let to = rivals.map(|it| &it.id.version).chain([&step.to]).max()?;
-        Some((old, self.catalog.releases(old).iter().find(|it| it.id.version == *to)?))
+        let release = self.catalog.releases(old).iter().find(|it| it.id.version == *to)?;
+        self.graph().admits(old, release).then_some((old, release))
     }
 
-    /// Raises the project's own requirements that exclude `step`, and says whether there were any.
-    fn edit_manifests(&mut self, step: &Step) -> Result<bool, Error> {
-        let Some((old, release)) = self.remainder(step) else { return Ok(false) };
-        let declared =
-            self.lockfile.dependents(old).flat_map(|it| self.workspace.declared(it, old));
-        let mut by_folder = BTreeMap::<_, Vec<_>>::new();
-        for it in declared.filter(|it| !it.dependency.admits(&release.semver)) {
-            by_folder.entry(it.folder).or_default().extend(&it.dependency.requirement);
+    /// Updates the crate that Cargo's `refusal` of `step` names, or gives the refusal back.
+    ///
+    /// If the new `h2` needs a later `bytes`, Cargo keeps the `bytes` that others use, and fails.
+    /// So `bytes` is updated: first alone, and then with whatever pins it.
+    async fn unlock(
+        &mut self,
+        refusal: Stop,
+        step: &Step,
+        tried: &mut BTreeSet<BTreeSet<PackageName>>,
+    ) -> Result<(), Stop> {
+        let Stop::Blocked(Obstacle::Refused { detail }) = &refusal else { return Err(refusal) };
+        let name = detail.strip_prefix(CONFLICT).and_then(|it| it.split('`').next());
+        let is_contested =
+            |it: &&Locked| Some(it.id.name.as_str()) == name && !it.is_in_line_of(&step.from);
+        let contested: Vec<_> = self.lockfile.releases().filter(is_contested).cloned().collect();
+        if contested.is_empty() || tried.len() >= MOST_UNLOCKS {
+            return Err(refusal);
         }
-        let mut edited = Vec::new();
-        for (folder, requirements) in by_folder {
-            let manifest = &self.workspace.manifests[folder];
-            let text = manifest.raised(requirements, &release.semver);
-            self.save(&manifest.path, &text)?;
-            edited.push((folder.to_owned(), Manifest::parse(manifest.path.clone(), text)?));
-        }
-        let is_changed = !edited.is_empty();
-        self.workspace.manifests.extend(edited);
-        Ok(is_changed)
+        self.refresh(&contested).await?;
+        let graph = self.graph();
+        let groups = [contested.iter().collect(), graph.with_holders(&contested)];
+        let names = |group: &[&Locked]| group.iter().map(|it| it.id.name.clone()).collect();
+        let Some(group) = groups.iter().find(|it| tried.insert(names(it))) else {
+            let obstacle = contested.iter().find_map(|package| {
+                let holder = graph.holders(package).find(|it| !it.is_in_line_of(&step.from))?;
+                Some(graph.unmovable(holder, package))
+            });
+            return Err(obstacle.map_or(refusal, Stop::Blocked));
+        };
+        let specs: Vec<_> = group.iter().map(|it| self.spec(it)).collect();
+        let args: Vec<_> = ["update"].into_iter().chain(specs.iter().map(String::as_str)).collect();
+        self.cargo.lock(&args).await?;
+        Ok(self.reload().await?)
     }
 
     /// Makes a `--precise` update without the network, unless that brings in any other release.
@@ -239,32 +296,6 @@ impl<'a> Locker<'a> {
         }
         self.lockfile = written;
         Ok(Offline::Moved)
-    }
-
-    /// Runs `cargo update`, which leaves locked every crate that `subject` did not depend on
-    /// before. One that it now needs a later release of is unlocked first.
-    async fn update(&mut self, args: &[&str], subject: Option<&PackageId>) -> Result<(), Stop> {
-        let mut unlocked = BTreeSet::new();
-        while let Err(stop) = self.cargo.lock(args).await {
-            let Stop::Blocked(Obstacle::Refused { detail }) = &stop else { return Err(stop) };
-            let name = detail.strip_prefix(CONFLICT).and_then(|it| it.split('`').next());
-            let is_in_the_way = |it: &&Locked| {
-                Some(it.id.name.as_str()) == name && subject.is_none_or(|id| !it.is_in_line_of(id))
-            };
-            let specs: Vec<_> =
-                self.lockfile.releases().filter(is_in_the_way).map(|it| self.spec(it)).collect();
-            if specs.is_empty()
-                || !unlocked.insert(name.map(str::to_owned))
-                || unlocked.len() > MOST_UNLOCKS
-            {
-                return Err(stop);
-            }
-            let unlock: Vec<_> =
-                ["update"].into_iter().chain(specs.iter().map(String::as_str)).collect();
-            self.cargo.lock(&unlock).await?;
-            self.reload().await?;
-        }
-        Ok(self.reload().await?)
     }
 
     /// Cargo takes the newest release of whatever it must move, so each is lowered afterwards.

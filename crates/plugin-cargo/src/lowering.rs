@@ -3,10 +3,10 @@
 use model::PackageId;
 
 use crate::fix::Step;
+use crate::graph::Graph;
 use crate::index::Release;
 use crate::lockfile::{Locked, Lockfile};
 use crate::rules::Rules;
-use crate::search::Graph;
 
 /// How many lower releases of one line Cargo may refuse before its own choice stands.
 const MOST_REFUSALS: usize = 3;

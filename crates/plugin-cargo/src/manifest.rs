@@ -49,7 +49,6 @@ pub(crate) enum Inheritable<T> {
 pub(crate) struct Entry {
     pub(crate) key: String,
     pub(crate) is_dev: bool,
-    pub(crate) is_optional: bool,
     pub(crate) dependency: Inheritable<Dependency>,
 }
 
@@ -86,13 +85,7 @@ impl Manifest {
                     } else {
                         Inheritable::Own(dependency(key, item)?)
                     };
-                    let is_optional = is_set(item, "optional");
-                    dependencies.push(Entry {
-                        key: key.to_owned(),
-                        is_dev,
-                        is_optional,
-                        dependency,
-                    });
+                    dependencies.push(Entry { key: key.to_owned(), is_dev, dependency });
                 }
             }
         }
@@ -118,13 +111,13 @@ impl Manifest {
         Ok(Self { path, text, name, rust_version, dependencies, workspace })
     }
 
-    /// Its text with each of its `requirements` raised to `to`, and every other byte as it was.
-    pub(crate) fn raised(&self, mut requirements: Vec<&Requirement>, to: &Version) -> String {
-        requirements.sort_by_key(|it| it.span.start);
-        requirements.dedup_by_key(|it| it.span.start);
-        let (mut text, to) =
-            (self.text.clone(), Version { build: semver::BuildMetadata::EMPTY, ..to.clone() });
-        for Requirement { range, span } in requirements.into_iter().rev() {
+    /// Its text with each requirement raised to its version, and every other byte as it was.
+    pub(crate) fn raised(&self, mut edits: Vec<(&Requirement, &Version)>) -> String {
+        edits.sort_by_key(|(it, _)| it.span.start);
+        edits.dedup_by_key(|(it, _)| it.span.start);
+        let mut text = self.text.clone();
+        for (Requirement { range, span }, to) in edits.into_iter().rev() {
+            let to = Version { build: semver::BuildMetadata::EMPTY, ..to.clone() };
             let written = self.text[span.clone()].trim_matches(['"', '\'']);
             let operator = match &range.comparators[..] {
                 [one] if one.op == Op::Wildcard && one.minor.is_some() => "~",
@@ -206,8 +199,8 @@ mod tests {
                 panic!("{before}")
             };
             assert_eq!(pad.name, "pad");
-            let requirements = pad.requirement.iter().collect();
-            assert_eq!(manifest.raised(requirements, &"1.2.3+x".parse().unwrap()), file(after));
+            let edit = (pad.requirement.as_ref().unwrap(), &"1.2.3+x".parse().unwrap());
+            assert_eq!(manifest.raised(vec![edit]), file(after));
         }
     }
 }

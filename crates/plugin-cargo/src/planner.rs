@@ -13,7 +13,7 @@ use crate::fix::{Fix, Step, merged};
 use crate::locker::Locker;
 use crate::lockfile::Locked;
 use crate::plugin::Session;
-use crate::search::{Graph, Impasse, Pick, Question, Search};
+use crate::search::{Impasse, Pick, Question, Search};
 
 type Flaws = BTreeSet<AdvisoryId>;
 
@@ -29,8 +29,6 @@ struct Planner<'a> {
     session: &'a Session,
     locker: Locker<'a>,
     ruled_out: &'a RuledOut<Fix>,
-    /// The packages whose releases are up to date.
-    fresh: Vec<Locked>,
     /// What came of each proposal, since several findings often lead to one.
     trials: Vec<(Vec<Step>, Result<Trial, Obstacle>)>,
     /// The targets that no fix or offer is for yet.
@@ -56,12 +54,11 @@ pub(crate) async fn plan(
         Ok(locker) => locker,
         Err(obstacle) => return Ok(blocked(obstacle)),
     };
-    let (fresh, trials, fixes, offers, obstacles) = Default::default();
+    let (trials, fixes, offers, obstacles) = Default::default();
     let mut planner = Planner {
         session,
         locker,
         ruled_out,
-        fresh,
         trials,
         open: targets.clone(),
         fixes,
@@ -105,7 +102,8 @@ impl Planner<'_> {
         Ok(())
     }
 
-    /// A wider search replaces only the reason that a dependent is in the way.
+    /// Keeps the first reason, unless a costlier strategy may know better: when that reason is a
+    /// dependent in the way, or that there is no fix.
     fn note(&mut self, key: FindingKey, obstacle: Obstacle) {
         let is_final = |known: &Obstacle| match known {
             Obstacle::Unmovable { .. } => {
@@ -118,8 +116,8 @@ impl Planner<'_> {
         }
     }
 
-    /// The first proposal that works and is not ruled out. With none, it is one that failed a
-    /// check, since that may have been chance.
+    /// The first proposal that works and is not ruled out. If there is none, one that failed a
+    /// check is given again, since the failure may have been chance.
     async fn find_fix(&mut self, question: Question<'_>) -> Result<Trial, Stop> {
         let RuledOut { refused, failed, .. } = self.ruled_out;
         let (mut repeat, mut first_obstacle) = (None, None);
@@ -135,8 +133,10 @@ impl Planner<'_> {
                 Ok(trial) if has_failed => repeat = repeat.or(Some(trial)),
                 Ok(trial) => return Ok(trial),
                 Err(obstacle) => {
-                    // A later release would only ask for a later toolchain.
-                    if first_obstacle.get_or_insert(obstacle).needed_toolchain().is_some() {
+                    // The next release may undo a need for a newer Rust. Later ones seldom do.
+                    let needs_rust = obstacle.needed_toolchain().is_some();
+                    first_obstacle.get_or_insert(obstacle);
+                    if needs_rust && pick != Pick::Lowest {
                         break;
                     }
                 }
@@ -147,17 +147,12 @@ impl Planner<'_> {
 
     async fn propose(&mut self, question: Question<'_>) -> Result<Vec<Step>, Stop> {
         loop {
-            match Search::run(
-                untouched(self.session, &self.locker),
-                &self.locker.rules(),
-                &self.fresh,
-                question,
-            ) {
+            match Search::run(self.locker.untouched(), &self.locker.rules(), question) {
                 Ok(steps) => return Ok(steps),
                 Err(Impasse::Blocked(obstacle)) => return Err(Stop::Blocked(obstacle)),
                 Err(Impasse::Stale(package)) => {
-                    self.locker.refresh(&package).await?;
-                    self.fresh.push(*package);
+                    self.locker.reset()?;
+                    self.locker.refresh(&[*package]).await?;
                 }
             }
         }
@@ -249,11 +244,6 @@ impl Trial {
     }
 }
 
-fn untouched<'a>(session: &'a Session, locker: &'a Locker<'_>) -> Graph<'a> {
-    let project = session.project();
-    Graph { lockfile: &project.lockfile, workspace: &project.workspace, catalog: &locker.catalog }
-}
-
 /// Who asks for `package`, and whether that excludes every release without its `findings`.
 pub(crate) async fn requests(
     session: &Session,
@@ -265,7 +255,7 @@ pub(crate) async fn requests(
     let Ok(locker) = Stop::blocked(Locker::open(session, copy.path()).await)? else {
         return Ok(Vec::new());
     };
-    let (graph, rules) = (untouched(session, &locker), locker.rules());
+    let (graph, rules) = (locker.untouched(), locker.rules());
     let flaws = findings.iter().map(|it| it.key.advisory.clone()).collect();
     let mut requests = Vec::new();
     for locked in project.lockfile.releases().filter(|it| it.id == *package) {

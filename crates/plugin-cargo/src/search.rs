@@ -7,50 +7,16 @@ use std::cell::Cell;
 use std::collections::BTreeSet;
 
 use model::{AdvisoryId, Obstacle, Strategy};
-use semver::{Comparator, Op, VersionReq};
+use semver::{Version, VersionReq};
 
-use crate::fix::Step;
-use crate::index::{Catalog, Release};
-use crate::lockfile::{Locked, Lockfile};
+use crate::fix::{Action, Step};
+use crate::graph::Graph;
+use crate::index::Release;
+use crate::lockfile::Locked;
 use crate::rules::Rules;
-use crate::workspace::Workspace;
 
 /// How many copies one search may try to replace.
 const BUDGET: usize = 2000;
-
-/// A lockfile, with what each of its packages asks of its dependencies.
-#[derive(Clone, Copy)]
-pub(crate) struct Graph<'a> {
-    pub(crate) lockfile: &'a Lockfile,
-    pub(crate) workspace: &'a Workspace,
-    pub(crate) catalog: &'a Catalog,
-}
-
-impl Graph<'_> {
-    /// What `dependent` asks of `package`. Where that cannot be read, it is Cargo's default.
-    pub(crate) fn requirement(self, dependent: &Locked, package: &Locked) -> VersionReq {
-        let published = self.catalog.release(dependent).into_iter();
-        let published = published.flat_map(|it| it.requirements_on(&package.id.name));
-        let declared = self.workspace.declared(dependent, package);
-        let declared = declared.filter_map(|it| Some(&it.dependency.requirement.as_ref()?.range));
-        let mut stated: Vec<_> =
-            published.chain(declared).filter(|it| it.matches(&package.semver)).collect();
-        stated.dedup();
-        if stated.is_empty() {
-            let semver::Version { major, minor, patch, pre, .. } = package.semver.clone();
-            let caret =
-                Comparator { op: Op::Caret, major, minor: Some(minor), patch: Some(patch), pre };
-            return VersionReq::from_iter([caret]);
-        }
-        stated.into_iter().flat_map(|it| it.comparators.clone()).collect()
-    }
-
-    /// Whether every dependent of `package` would take `release` in its place.
-    pub(crate) fn admits(self, package: &Locked, release: &Release) -> bool {
-        let mut dependents = self.lockfile.dependents(package);
-        dependents.all(|it| self.requirement(it, package).matches(&release.semver))
-    }
-}
 
 /// Which of the releases that would do is proposed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -100,8 +66,6 @@ pub(crate) struct Question<'a> {
 pub(crate) struct Search<'a> {
     graph: Graph<'a>,
     rules: &'a Rules<'a>,
-    /// The packages whose releases are up to date.
-    fresh: &'a [Locked],
     question: Question<'a>,
     /// Whether it takes releases that the rules forbid, to learn which rule is in the way.
     is_lenient: bool,
@@ -112,18 +76,16 @@ impl<'a> Search<'a> {
     pub(crate) fn run(
         graph: Graph<'a>,
         rules: &'a Rules<'a>,
-        fresh: &'a [Locked],
         question: Question<'a>,
     ) -> Result<Vec<Step>, Impasse> {
         let search =
-            |is_lenient| Self { graph, rules, fresh, question, is_lenient, budget: BUDGET.into() };
+            |is_lenient| Self { graph, rules, question, is_lenient, budget: BUDGET.into() };
         let strict = match search(false).steps() {
             Err(Impasse::Blocked(obstacle)) => obstacle,
             other => return other,
         };
         let objection = |step: &Step| {
-            let old = graph.lockfile.releases().find(|it| it.id == step.from)?;
-            let release = graph.catalog.releases(old).iter().find(|it| it.id.version == step.to)?;
+            let (old, release) = graph.ends(step)?;
             rules.objection_for(&old.id, release)
         };
         Err(Impasse::Blocked(search(true).steps()?.iter().find_map(objection).unwrap_or(strict)))
@@ -134,12 +96,18 @@ impl<'a> Search<'a> {
         let safe = self.newer(package, |it| !self.rules.has_flaw(&it.id, flaws))?;
         let mut steps = Vec::new();
         self.replace(package, &safe, Strategy::Relock, &mut steps)?;
+        let moves_a_parent = steps.iter().any(|it| it.from != package.id);
+        if self.question.limit >= Strategy::Bump {
+            for step in steps.clone() {
+                self.raise_own_pins(&step, &mut steps)?;
+            }
+        }
         // A new parent may take it to another line, where Cargo would pick the newest release.
-        if steps.iter().any(|it| it.from != package.id) {
+        if moves_a_parent {
             let lines = safe.chunk_by(|a, b| a.id.version.is_compatible_with(&b.id.version));
             for release in lines.filter_map(|line| pick.among(line)) {
                 if !package.is_in_line_of(&release.id) {
-                    add(&mut steps, step(package, release, Strategy::Bump, false));
+                    add(&mut steps, step(package, release, Strategy::Bump, Action::Follow));
                 }
             }
         }
@@ -152,7 +120,7 @@ impl<'a> Search<'a> {
         package: &Locked,
         wanted: impl Fn(&Release) -> bool,
     ) -> Result<Vec<&'a Release>, Impasse> {
-        if !self.fresh.contains(package) {
+        if !self.graph.catalog.is_fresh(package) {
             return Err(Impasse::Stale(Box::new(package.clone())));
         }
         let newer =
@@ -195,12 +163,10 @@ impl<'a> Search<'a> {
             let admitted: Vec<_> =
                 usable.iter().copied().filter(|it| requirement.matches(&it.semver)).collect();
             let unmovable = || {
-                let (dependent, request) =
-                    (dependent.id.to_string(), format!("{} {requirement}", old.id.name));
                 Impasse::Blocked(if wanted.is_empty() {
                     Obstacle::NoFix
                 } else {
-                    Obstacle::Unmovable { dependent, request }
+                    graph.unmovable(dependent, old)
                 })
             };
             if !admitted.is_empty() {
@@ -215,9 +181,9 @@ impl<'a> Search<'a> {
                 };
                 let release =
                     pick.among(usable).filter(|_| needs <= limit).ok_or_else(unmovable)?;
-                add(steps, step(old, release, needs, true));
+                add(steps, step(old, release, needs, Action::Require));
             } else if dependent.registry().is_some() && limit >= Strategy::Bump {
-                let parents = self.newer(dependent, |it| !self.would_keep(it, old, wanted))?;
+                let parents = self.parents(dependent, old, wanted)?;
                 match self.replace(dependent, &parents, Strategy::Bump, steps) {
                     Err(Impasse::Blocked(Obstacle::NoFix)) => return Err(unmovable()),
                     other => other?,
@@ -230,9 +196,48 @@ impl<'a> Search<'a> {
             return Err(Impasse::Blocked(Obstacle::Extraneous));
         }
         if let Some(release) = pick.among(&common.unwrap_or(in_line)) {
-            add(steps, step(old, release, strategy, false));
+            add(steps, step(old, release, strategy, Action::Lock));
         }
         Ok(())
+    }
+
+    /// Adds a step for each own requirement that excludes what the release of `cause` needs.
+    fn raise_own_pins(&self, cause: &Step, steps: &mut Vec<Step>) -> Result<(), Impasse> {
+        let graph = self.graph;
+        let Some((old, release)) = graph.ends(cause) else { return Ok(()) };
+        for shared in graph.lockfile.dependencies(old).filter(|it| it.registry().is_some()) {
+            let needs = |version: &Version| {
+                release.requirements_on(&shared.id.name).any(|it| it.matches(version))
+            };
+            let own = graph.lockfile.dependents(shared).filter(|it| it.source.is_none());
+            for dependent in own.filter(|_| !needs(&shared.semver)) {
+                let wanted =
+                    self.newer(shared, |it| shared.is_in_line_of(&it.id) && needs(&it.semver))?;
+                let requirement = graph.requirement(dependent, shared);
+                if let Some(lowest) = wanted.first()
+                    && !wanted.iter().any(|it| requirement.matches(&it.semver))
+                {
+                    add(steps, step(shared, lowest, Strategy::Bump, Action::Require));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The releases of `parent` that drop `old`, or take one of `wanted` in its place.
+    fn parents(
+        &self,
+        parent: &Locked,
+        old: &Locked,
+        wanted: &[&Release],
+    ) -> Result<Vec<&'a Release>, Impasse> {
+        let releases = self.newer(parent, |it| !self.would_keep(it, old, wanted))?;
+        let needs_it = |it: &Release| it.always_needs(&old.id.name);
+        if releases.is_empty() && self.graph.catalog.release(parent).is_some_and(needs_it) {
+            // Only a trial tells whether a dependency that became optional is still on.
+            return self.newer(parent, |it| !needs_it(it));
+        }
+        Ok(releases)
     }
 
     /// Whether `parent` asks for `old` or a later release, and for none of those that are `wanted`.
@@ -240,7 +245,7 @@ impl<'a> Search<'a> {
         let later = || self.graph.catalog.releases(old).iter().filter(|it| it.semver >= old.semver);
         let ranges: Vec<_> = parent.requirements_on(&old.id.name).collect();
         let is_held = |range: &&VersionReq| !wanted.iter().any(|it| range.matches(&it.semver));
-        // A range below `old` is for a second copy, unless it is the only one.
+        // A parent may ask for two lines of a crate. Its range for an older line is not about `old`.
         ranges
             .iter()
             .filter(|range| is_held(range))
@@ -248,8 +253,8 @@ impl<'a> Search<'a> {
     }
 }
 
-fn step(old: &Locked, release: &Release, strategy: Strategy, edits_manifests: bool) -> Step {
-    Step { from: old.id.clone(), to: release.id.version.clone(), strategy, edits_manifests }
+fn step(old: &Locked, release: &Release, strategy: Strategy, action: Action) -> Step {
+    Step { from: old.id.clone(), to: release.id.version.clone(), strategy, action }
 }
 
 fn add(steps: &mut Vec<Step>, step: Step) {

@@ -163,11 +163,6 @@ impl Workspace {
         self.table()?.members.iter().find(|it| joined("", it).is_none())
     }
 
-    /// Whether some dependency is built only with a feature.
-    pub(crate) fn has_optional(&self) -> bool {
-        self.manifests.values().flat_map(|it| &it.dependencies).any(|it| it.is_optional)
-    }
-
     /// The lowest `rust-version` of its members.
     pub(crate) fn rust_version(&self) -> Option<&Version> {
         let members = self.manifests.iter().filter(|(folder, _)| self.includes(folder));

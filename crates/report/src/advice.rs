@@ -203,7 +203,9 @@ pub fn obstacle_sentence(obstacle: &Obstacle) -> String {
             format!("Only an older release, {release}, is without the flaw.")
         }
         Obstacle::Unpublished { package } => {
-            format!("The registry lacks the release of {package} that a fix needs.")
+            format!(
+                "The registry lacks the release of {package} that a fix needs, or has withdrawn it."
+            )
         }
         Obstacle::NeedsMajor { package, to } => {
             format!(

@@ -33,14 +33,24 @@ pub struct Crate {
 
 impl Crate {
     /// Adds the dependency `name@requirement`.
-    pub fn dep(mut self, dependency: &str) -> Self {
+    pub fn dep(self, dependency: &str) -> Self {
+        self.with_dep(dependency, false)
+    }
+
+    /// Adds the dependency `name@requirement`, behind a feature that is off.
+    pub fn optional_dep(self, dependency: &str) -> Self {
+        self.with_dep(dependency, true)
+    }
+
+    fn with_dep(mut self, dependency: &str, is_optional: bool) -> Self {
         let (name, requirement) = dependency.split_once('@').expect("name@requirement");
         self.entry["deps"].as_array_mut().expect("a list").push(json!({
-            "name": name, "req": requirement, "features": [], "optional": false,
+            "name": name, "req": requirement, "features": [], "optional": is_optional,
             "default_features": true, "target": null, "kind": "normal",
         }));
         let manifest = self.files.get_mut("Cargo.toml").expect("it has a manifest");
-        writeln!(manifest, "{name} = \"{requirement}\"").expect("a string takes any text");
+        writeln!(manifest, "{name} = {{ version = \"{requirement}\", optional = {is_optional} }}")
+            .expect("a string takes any text");
         self
     }
 
@@ -93,10 +103,23 @@ impl CrateRegistry {
                 ["name", "vers"].map(|it| entry[it].as_str().expect("text").to_owned());
             let bytes = archive(&format!("{name}-{version}"), files);
             entry["cksum"] = hex(&Sha256::digest(&bytes)).into();
-            let (files, index) =
-                (&mut self.state().files, format!("/{}/{}/{name}", &name[..2], &name[2..4]));
-            files.entry(index).or_default().extend(format!("{entry}\n").bytes());
+            let files = &mut self.state().files;
+            files.entry(index_path(&name)).or_default().extend(format!("{entry}\n").bytes());
             files.insert(format!("/crates/{name}/{version}/download"), bytes);
+        }
+    }
+
+    /// Yanks the release `name@version`.
+    pub fn yank(&self, id: &str) {
+        let (name, version) = id.split_once('@').expect("an id is name@version");
+        let mut state = self.state();
+        let index = state.files.get_mut(&index_path(name)).expect("it is published");
+        for line in String::from_utf8(std::mem::take(index)).expect("text").lines() {
+            let mut entry: Value = serde_json::from_str(line).expect("JSON");
+            if entry["vers"] == version {
+                entry["yanked"] = true.into();
+            }
+            index.extend(format!("{entry}\n").bytes());
         }
     }
 
@@ -126,6 +149,10 @@ impl CrateRegistry {
     fn state(&self) -> std::sync::RwLockWriteGuard<'_, State> {
         self.state.write().expect("no holder panics")
     }
+}
+
+fn index_path(name: &str) -> String {
+    format!("/{}/{}/{name}", &name[..2], &name[2..4])
 }
 
 impl State {

@@ -1,6 +1,7 @@
 //! Cargo workspaces, with the real Cargo and a loopback registry.
 
 mod checks;
+mod conflicts;
 mod mixed;
 mod planning;
 mod scanning;

@@ -112,10 +112,28 @@ fn a_command_from_the_settings_is_compared_test_by_test_too() {
 }
 
 #[test]
-fn a_major_of_an_optional_dependency_is_compiled() {
-    let project = app("leaf = { version = \"1\", optional = true }");
-    project.write("src/lib.rs", "#[cfg(feature = \"leaf\")] pub use leaf::answer;");
+fn a_major_is_compiled_with_its_use_in_any_feature_or_target() {
+    let table = [
+        ("leaf = { version = '1', optional = true }", "src/lib.rs", "#[cfg(feature = \"leaf\")]"),
+        ("leaf = '1'\n[features]\nextra = []", "src/lib.rs", "#[cfg(feature = \"extra\")]"),
+        ("[dev-dependencies]\nleaf = '1'", "benches/speed.rs", ""),
+    ];
+    for (dependencies, path, condition) in table {
+        let project = app(dependencies);
+        project.write(path, format!("{condition} pub use leaf::answer;"));
+        let (world, crates) = locked(project, [krate("leaf@1.0.0")], [flaw("leaf", "2.0.0")]);
+        crates.publish([krate("leaf@2.0.0").file("src/lib.rs", "")]);
+        let run = world.json(&["fix", "--allow", "major"], 1);
+        assert_eq!(remaining(&run), ["leaf broke_check"], "{dependencies}");
+    }
+}
+
+#[test]
+fn a_type_check_that_fails_on_both_sides_is_no_evidence() {
+    let project = app("leaf = { version = '1', optional = true }");
+    project.write("src/lib.rs", "#[cfg(feature = \"leaf\")] compile_error!(\"pick one\");");
     let (world, crates) = locked(project, [krate("leaf@1.0.0")], [flaw("leaf", "2.0.0")]);
-    crates.publish([krate("leaf@2.0.0").file("src/lib.rs", "")]);
-    assert_eq!(remaining(&world.json(&["fix", "--allow", "major"], 1)), ["leaf broke_check"]);
+    crates.publish([krate("leaf@2.0.0")]);
+    let run = world.json(&["fix", "--allow", "major", "--require-evidence"], 1);
+    assert_eq!(remaining(&run), ["leaf no_evidence"]);
 }

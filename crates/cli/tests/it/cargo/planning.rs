@@ -157,3 +157,46 @@ fn a_lockfile_that_is_out_of_date_is_left_alone() {
     world.run(&["fix"]).exits(1).says("Cargo.lock does not match the manifests");
     assert_eq!(world.locked_crates(), ["leaf 1.0.0"]);
 }
+
+#[test]
+fn a_release_that_is_yanked_after_the_plan_is_not_delivered() {
+    let table = [
+        ("leaf@1.0.1", ["leaf 1.0.2", "util 1.1.0"]),
+        ("util@1.1.0", ["leaf 1.0.1", "util 1.2.0"]),
+    ];
+    for (yanked, expected) in table {
+        let (world, crates) = locked(
+            app("leaf = '1'\nutil = '1'"),
+            all(["leaf@1.0.0", "util@1.0.0"]),
+            [flaw("leaf", "1.0.1")],
+        );
+        crates.publish(all(["util@1.1.0", "util@1.2.0", "util@1.3.0"]));
+        crates.publish(all(["leaf@1.0.1", "leaf@1.0.2"]).map(|it| it.dep("util@1.1")));
+        let planned = world.json(&["fix", "--dry-run"], 1);
+        crates.yank(yanked);
+        world.json(&["approve", id(&planned)], 0);
+        assert_eq!(world.locked_crates(), expected);
+    }
+}
+
+#[test]
+fn the_next_release_is_taken_when_the_lowest_brings_a_need_for_a_newer_rust() {
+    let (world, crates) = locked(app("leaf = '1'"), all(["leaf@1.0.0"]), [flaw("leaf", "1.0.1")]);
+    crates.publish([
+        krate("modern@1.0.0").field("rust_version", "1.81"),
+        krate("leaf@1.0.1").dep("modern@1"),
+        krate("leaf@1.0.2"),
+    ]);
+    assert_eq!(moves(&world.json(&["fix"], 0)), ["leaf 1.0.0 1.0.2 relock"]);
+}
+
+#[test]
+fn a_conflict_names_the_crate_that_holds_the_other_side() {
+    let (world, crates) = locked(
+        app("leaf = '1'\nstuck = '1'"),
+        [krate("leaf@1.0.0"), krate("stuck@1.0.0").dep("base@=1.0.0"), krate("base@1.0.0")],
+        [flaw("leaf", "1.0.1")],
+    );
+    crates.publish([krate("base@1.0.1"), krate("leaf@1.0.1").dep("base@1.0.1")]);
+    world.run(&["fix"]).exits(1).says("stuck@1.0.0").says("base =1.0.0");
+}
