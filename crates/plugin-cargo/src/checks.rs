@@ -24,7 +24,7 @@ pub(crate) fn command(gate: Gate, may_break: bool) -> Option<&'static str> {
     match gate {
         Gate::Build => Some("build --workspace --locked --offline"),
         Gate::Test => Some("test --workspace --locked --offline --no-fail-fast"),
-        // A breaking upgrade would otherwise pass without its use in a feature or a benchmark.
+        // No other gate compiles the features and benchmarks that a breaking upgrade may break.
         Gate::Typecheck if may_break => {
             Some("check --workspace --locked --offline --all-features --all-targets --keep-going")
         }

@@ -22,6 +22,8 @@ pub(crate) struct Release {
     pub(crate) semver: Version,
     pub(crate) is_yanked: bool,
     pub(crate) rust_version: Option<Version>,
+    /// Whether it links a native library, of which a project can have only one copy.
+    pub(crate) has_links: bool,
     /// Not every registry says.
     pub(crate) published: Option<Timestamp>,
     /// Without those for development.
@@ -49,6 +51,7 @@ impl Release {
             semver,
             is_yanked: entry.is_yanked(),
             rust_version: entry.rust_version().and_then(rust_version),
+            has_links: entry.links().is_some(),
             published: entry.pubtime.as_ref().and_then(|it| it.parse().ok()),
             dependencies: dependencies.collect(),
         })

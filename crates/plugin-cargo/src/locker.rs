@@ -120,17 +120,15 @@ impl<'a> Locker<'a> {
             if steps.iter().any(|it| it.action == Action::Require) {
                 self.cargo.lock(&["update", "--workspace"]).await?;
                 self.reload().await?;
+                self.lower(steps).await?;
             }
             for step in steps {
                 self.take(step).await?;
             }
-            let moved = (self.lockfile.beyond(before))
-                .filter(|new| before.releases().any(|it| it.id.name == new.id.name));
-            self.refresh(&moved.cloned().collect::<Vec<_>>()).await?;
             self.lower(steps).await
         };
         session.time(Phase::Locking, locking).await?;
-        match self.rules().violation(before, &self.lockfile, &self.catalog) {
+        match self.rules().violation(steps, before, &self.lockfile, &self.catalog) {
             Some(obstacle) => Err(Stop::Blocked(obstacle)),
             None => Ok(moves(steps, before, &self.lockfile)),
         }
@@ -138,7 +136,8 @@ impl<'a> Locker<'a> {
 
     /// Learns which releases the crates of `packages` have now, and which are yanked.
     ///
-    /// Cargo trusts its cached index for a crate that stays locked. The copy must lock `packages`.
+    /// Cargo trusts its cached index for a crate that stays locked. `packages` must be in the
+    /// current lockfile.
     pub(crate) async fn refresh(&mut self, packages: &[Locked]) -> Result<(), Error> {
         let is_stale = |it: &&Locked| it.registry().is_some() && !self.catalog.is_fresh(it);
         let stale: Vec<_> = packages.iter().filter(is_stale).collect();
@@ -224,17 +223,17 @@ impl<'a> Locker<'a> {
         Ok(())
     }
 
-    /// The copy that `step` has yet to raise, with the release to raise it to.
+    /// The package that `step` has yet to raise, with the release to raise it to.
     ///
     /// There is none while a dependent is in the way, and the rescan then says so.
     fn remainder(&self, step: &Step) -> Option<(&Locked, &Release)> {
         let (goal, before) = (step.goal(), &self.session.project().lockfile);
-        let is_subject = |copy: &Locked| match step.action {
-            Action::Lock | Action::Require => copy.is_in_line_of(&step.from),
+        let is_subject = |package: &Locked| match step.action {
+            Action::Lock | Action::Require => package.is_in_line_of(&step.from),
             Action::Follow => {
-                copy.is_in_line_of(&goal)
+                package.is_in_line_of(&goal)
                     && (self.lockfile.successors(before).into_iter())
-                        .any(|(old, new)| old.id == step.from && new == copy)
+                        .any(|(old, new)| old.id == step.from && new == package)
             }
         };
         let old = self.lockfile.releases().find(|it| it.id.version < step.to && is_subject(it))?;
@@ -300,10 +299,14 @@ impl<'a> Locker<'a> {
 
     /// Cargo takes the newest release of whatever it must move, so each is lowered afterwards.
     async fn lower(&mut self, steps: &[Step]) -> Result<(), Stop> {
+        let before = &self.session.project().lockfile;
+        // A lower release may have been yanked since its index file was cached.
+        let moved = (self.lockfile.beyond(before))
+            .filter(|new| before.releases().any(|it| it.id.name == new.id.name));
+        self.refresh(&moved.cloned().collect::<Vec<_>>()).await?;
         let mut refused = Vec::new();
         for _ in 0..MOST_LOWERINGS {
-            let (graph, rules, before) =
-                (self.graph(), &self.rules(), &self.session.project().lockfile);
+            let (graph, rules) = (self.graph(), &self.rules());
             let lowering = Lowering { graph, rules, before, steps, refused: &refused };
             let Some((package, release)) = lowering.next() else { break };
             let (args, id) = (

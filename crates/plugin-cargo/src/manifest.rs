@@ -121,6 +121,7 @@ impl Manifest {
             let written = self.text[span.clone()].trim_matches(['"', '\'']);
             let operator = match &range.comparators[..] {
                 [one] if one.op == Op::Wildcard && one.minor.is_some() => "~",
+                [one] if one.op == Op::Exact && one.minor.is_none() => "",
                 [one] if matches!(one.op, Op::Exact | Op::Tilde | Op::Caret) => {
                     written.split(|it: char| it.is_ascii_digit()).next().unwrap_or_default()
                 }
@@ -185,6 +186,7 @@ mod tests {
                 "pad = { features = [\"1.0\"],version = \"~1.2.3\" }",
             ),
             ("pad.version = \"^1.0\"", "pad.version = \"^1.2.3\""),
+            ("pad = \"=0\"", "pad = \"1.2.3\""),
             ("pad = \"1.0.*\"", "pad = \"~1.2.3\""),
             ("pad = \">=1.0, <1.1\"", "pad = \"1.2.3\""),
             (

@@ -87,7 +87,8 @@ impl Planner<'_> {
             if flaws.is_disjoint(&self.open_flaws(&package.id)) {
                 continue;
             }
-            let question = Question { package, flaws: &flaws, limit, pick: Pick::Lowest };
+            let question =
+                Question { package, flaws: &flaws, limit, pick: Pick::Lowest, raises_pins: false };
             match Stop::blocked(self.find_fix(question).await)? {
                 Ok(trial) => self.accept(trial),
                 Err(obstacle) if flaws.len() == 1 => {
@@ -145,7 +146,18 @@ impl Planner<'_> {
         repeat.ok_or(Stop::Blocked(first_obstacle.unwrap_or(Obstacle::NoFix)))
     }
 
+    /// The project's pins on other crates are raised only where Cargo refuses to do without.
     async fn propose(&mut self, question: Question<'_>) -> Result<Vec<Step>, Stop> {
+        let steps = self.search(question).await?;
+        match self.trial(steps.clone()).await? {
+            Err(Obstacle::Unmovable { .. } | Obstacle::Refused { .. }) => {
+                self.search(Question { raises_pins: true, ..question }).await
+            }
+            _ => Ok(steps),
+        }
+    }
+
+    async fn search(&mut self, question: Question<'_>) -> Result<Vec<Step>, Stop> {
         loop {
             match Search::run(self.locker.untouched(), &self.locker.rules(), question) {
                 Ok(steps) => return Ok(steps),

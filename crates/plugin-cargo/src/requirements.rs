@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use semver::{Version, VersionReq};
+use semver::Version;
 
 use crate::error::Error;
 use crate::fix::{Action, Step};
@@ -11,11 +11,11 @@ use crate::lockfile::Locked;
 use crate::manifest::Manifest;
 use crate::workspace::Workspace;
 
-/// What becomes of a requirement such as `*`, which admits later lines too.
+/// What becomes of a requirement such as `*`, which admits more than one line.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Open {
     Kept,
-    /// Narrowed to one line, so that Cargo makes no breaking upgrade of its own accord.
+    /// Narrowed to one line while Cargo locks, so that it makes no breaking move of its own accord.
     Narrowed,
 }
 
@@ -26,10 +26,15 @@ pub(crate) fn edited(untouched: Graph<'_>, steps: &[Step], open: Open) -> Result
     for dependent in lockfile.packages.iter().filter(|it| it.source.is_none()) {
         for package in lockfile.dependencies(dependent).filter(|it| it.registry().is_some()) {
             let version = required(untouched, package, steps).unwrap_or(&package.semver);
+            let published = untouched.catalog.releases(package).iter().map(|it| &it.semver);
+            // The cached index may lack the next line.
+            let next = next_line(version);
+            let others: Vec<_> =
+                published.filter(|it| next_line(it) != next).chain([&next]).collect();
             for declared in workspace.declared(dependent, package) {
                 let Some(requirement) = &declared.dependency.requirement else { continue };
-                let is_narrowed = open == Open::Narrowed && is_open(&requirement.range, version);
-                if is_narrowed || !requirement.range.matches(version) {
+                let is_open = || others.iter().any(|it| requirement.range.matches(it));
+                if !requirement.range.matches(version) || (open == Open::Narrowed && is_open()) {
                     edits.entry(declared.folder).or_default().push((requirement, version));
                 }
             }
@@ -58,11 +63,11 @@ fn required<'a>(graph: Graph<'a>, package: &Locked, steps: &[Step]) -> Option<&'
     graph.catalog.releases(package).iter().find(|it| it.id == highest).map(|it| &it.semver)
 }
 
-/// Whether `range` admits the line after that of `version`.
-fn is_open(range: &VersionReq, version: &Version) -> bool {
-    range.matches(&match *version {
+/// The first version that is not compatible with `version`.
+fn next_line(version: &Version) -> Version {
+    match *version {
         Version { major: 0, minor: 0, patch, .. } => Version::new(0, 0, patch.saturating_add(1)),
         Version { major: 0, minor, .. } => Version::new(0, minor.saturating_add(1), 0),
         Version { major, .. } => Version::new(major.saturating_add(1), 0, 0),
-    })
+    }
 }

@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use advisories::Ignores;
 use jiff::Timestamp;
-use model::{AdvisoryId, AdvisorySet, Obstacle, PackageId, PackageName};
+use model::{AdvisoryId, AdvisorySet, Obstacle, PackageId, PackageName, Strategy};
 use remediation::{Permission, Policy};
 use semver::Version;
 
+use crate::fix::Step;
 use crate::index::{Catalog, Release};
-use crate::lockfile::Lockfile;
+use crate::lockfile::{Locked, Lockfile};
 
 pub(crate) struct Rules<'a> {
     pub(crate) policy: &'a Policy,
@@ -80,11 +81,20 @@ impl Rules<'_> {
     /// The first thing that Cargo did between the two lockfiles and that no fix may do.
     pub(crate) fn violation(
         &self,
+        steps: &[Step],
         before: &Lockfile,
         after: &Lockfile,
         catalog: &Catalog,
     ) -> Option<Obstacle> {
         let refused = |detail| Some(Obstacle::Refused { detail });
+        let leaves_its_line = |old: &Locked| {
+            let own = before.dependents(old).filter(|it| it.source.is_none());
+            let mut now = own.filter_map(|own| after.packages.iter().find(|it| *it == own));
+            now.any(|own| !after.dependencies(own).any(|it| it.is_in_line_of(&old.id)))
+        };
+        let is_major = |old: &Locked| {
+            steps.iter().any(|it| it.strategy == Strategy::Major && it.from == old.id)
+        };
         let of_moves = after.successors(before).into_iter().find_map(|(old, new)| {
             if old.registry().is_none() {
                 Some(Obstacle::BlockedByPatch { package: old.id.clone() })
@@ -92,6 +102,8 @@ impl Rules<'_> {
                 Some(Obstacle::held(&old.id))
             } else if new.is_in_line_of(&old.id) && new.semver < old.semver {
                 refused(format!("it took {} back to {}", old.id, new.id.version))
+            } else if !is_major(old) && leaves_its_line(old) {
+                refused(format!("it took the project's {} to {}", old.id, new.id.version))
             } else {
                 None
             }

@@ -61,6 +61,8 @@ pub(crate) struct Question<'a> {
     /// The costliest kind of step that it may propose.
     pub(crate) limit: Strategy,
     pub(crate) pick: Pick,
+    /// Whether to raise the own requirements that exclude what a proposed release needs.
+    pub(crate) raises_pins: bool,
 }
 
 pub(crate) struct Search<'a> {
@@ -97,7 +99,7 @@ impl<'a> Search<'a> {
         let mut steps = Vec::new();
         self.replace(package, &safe, Strategy::Relock, &mut steps)?;
         let moves_a_parent = steps.iter().any(|it| it.from != package.id);
-        if self.question.limit >= Strategy::Bump {
+        if self.question.raises_pins {
             for step in steps.clone() {
                 self.raise_own_pins(&step, &mut steps)?;
             }
@@ -211,13 +213,17 @@ impl<'a> Search<'a> {
             };
             let own = graph.lockfile.dependents(shared).filter(|it| it.source.is_none());
             for dependent in own.filter(|_| !needs(&shared.semver)) {
-                let wanted =
-                    self.newer(shared, |it| shared.is_in_line_of(&it.id) && needs(&it.semver))?;
+                // Any other line can be locked beside the project's own.
+                let wanted = self.newer(shared, |it| {
+                    needs(&it.semver) && (shared.is_in_line_of(&it.id) || it.has_links)
+                })?;
+                let Some(lowest) = wanted.first() else { continue };
+                let is_in_line = shared.is_in_line_of(&lowest.id);
+                let strategy = if is_in_line { Strategy::Bump } else { Strategy::Major };
                 let requirement = graph.requirement(dependent, shared);
-                if let Some(lowest) = wanted.first()
-                    && !wanted.iter().any(|it| requirement.matches(&it.semver))
-                {
-                    add(steps, step(shared, lowest, Strategy::Bump, Action::Require));
+                let is_met = is_in_line && wanted.iter().any(|it| requirement.matches(&it.semver));
+                if !is_met && strategy <= self.question.limit {
+                    add(steps, step(shared, lowest, strategy, Action::Require));
                 }
             }
         }

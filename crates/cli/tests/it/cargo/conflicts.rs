@@ -179,3 +179,62 @@ fn a_parent_that_makes_the_crate_optional_drops_it() {
         ..BASE
     });
 }
+
+#[test]
+fn an_own_pin_stays_if_the_fix_does_not_need_more() {
+    check(&Case {
+        dependencies: "leaf = '1'\nutil = '=1.0.0'",
+        locked: &["util@1.0.0", "leaf@1.0.0 util@1"],
+        published: &["util@1.1.0", "leaf@1.0.1 ?util@1.1"],
+        expected: &["leaf 1.0.1", "util 1.0.0"],
+        ..BASE
+    });
+}
+
+#[test]
+fn a_major_is_lowered_to_what_the_new_parent_admits() {
+    check(&Case {
+        dependencies: "leaf = '1'\nparent = '1'",
+        locked: &["leaf@1.0.0", "parent@1.0.0 leaf@1"],
+        published: &["leaf@2.0.0", "leaf@2.1.0", "parent@1.1.0 leaf@~2.0"],
+        flags: &["--allow", "major"],
+        expected: &["leaf 2.0.0", "parent 1.1.0"],
+        edited: Some("leaf = '2.0.0'\nparent = '1'"),
+        ..BASE
+    });
+}
+
+#[test]
+fn a_range_of_two_lines_takes_a_major_along_with_a_parent() {
+    check(&Case {
+        dependencies: "leaf = '>=1, <3'\nparent = '1'",
+        locked: &["leaf@1.0.0", "parent@1.0.0 leaf@1"],
+        published: &["leaf@2.0.0", "parent@1.1.0 leaf@2"],
+        flags: &["--allow", "major"],
+        expected: &["leaf 2.0.0", "parent 1.1.0"],
+        ..BASE
+    });
+}
+
+#[test]
+fn a_range_of_two_lines_does_not_fall_back_to_the_older() {
+    check(&Case {
+        dependencies: "leaf = '1'\nolder = '1'\nutil = '>=1, <3'",
+        locked: &["util@1.0.0", "util@2.0.0", "older@1.0.0 util@1", "leaf@1.0.0 util@2"],
+        published: &["leaf@1.0.1"],
+        expected: &["leaf 1.0.1", "older 1.0.0", "util 1.0.0", "util 2.0.0"],
+        ..BASE
+    });
+}
+
+#[test]
+fn an_own_native_library_takes_the_major_that_the_fix_needs() {
+    check(&Case {
+        dependencies: "leaf = '1'\nnative-sys = '*'",
+        locked: &["native-sys@1.0.0", "leaf@1.0.0 native-sys@1"],
+        published: &["native-sys@2.0.0", "leaf@1.0.1 native-sys@2"],
+        flags: &["--allow", "major"],
+        expected: &["leaf 1.0.1", "native-sys 2.0.0"],
+        ..BASE
+    });
+}
