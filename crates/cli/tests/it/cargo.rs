@@ -4,6 +4,7 @@ mod checks;
 mod conflicts;
 mod mixed;
 mod planning;
+mod publishing;
 mod scanning;
 mod sources;
 
