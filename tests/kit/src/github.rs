@@ -52,6 +52,11 @@ impl GitHub {
         format!("{}/api/v3", self.server.url())
     }
 
+    /// The variables that point a client at it, with its token.
+    pub fn env(&self) -> [(&'static str, String); 2] {
+        [("GITHUB_API_URL", self.url()), ("GH_TOKEN", Self::TOKEN.to_owned())]
+    }
+
     /// The address to clone.
     pub fn remote(&self) -> String {
         self.remote.address()

@@ -170,7 +170,7 @@ fn a_remote_is_cloned_proposed_and_followed() {
     world.machine.write("list", github.remote());
     let batch = |flags: &[&str]| {
         let mut command = world.command(&[&["batch", "list", "--format=json"], flags].concat());
-        command.env("GITHUB_API_URL", github.url()).env("GH_TOKEN", GitHub::TOKEN);
+        command.envs(github.env());
         Ran::of(command.current_dir(world.machine.home())).exits(0).json()["repositories"][0].take()
     };
     world.project.git(&["apply", "--check", batch(&[])["patch"].as_str().unwrap()]);

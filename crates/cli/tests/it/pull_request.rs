@@ -111,9 +111,7 @@ fn a_split_gates_each_breaking_upgrade_alone() {
     let split = || {
         let flags = "fix --branch=fixes --split --pr --format=json --draft --label=deps --reviewer=a,acme/b";
         let mut command = world.command(&flags.split(' ').collect::<Vec<_>>());
-        Ran::of(command.env("GITHUB_API_URL", github.url()).env("GH_TOKEN", GitHub::TOKEN))
-            .exits(1)
-            .json()
+        Ran::of(command.envs(github.env())).exits(1).json()
     };
     let first = split();
     assert_eq!(moves(&first), ["direct 1.0.0 1.0.1 bump", "leaf 1.0.0 1.0.2 relock"]);

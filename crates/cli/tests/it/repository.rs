@@ -67,7 +67,7 @@ fn one_pull_request_holds_every_project_and_an_approval_keeps_the_others() {
     let github = GitHub::hosting(&world.project);
     let lockmend = |args: &[&str]| {
         let mut command = world.command(&[args, &["--pr", "--format=json"]].concat());
-        Ran::of(command.env("GITHUB_API_URL", github.url()).env("GH_TOKEN", GitHub::TOKEN))
+        Ran::of(command.envs(github.env()))
     };
     let fixed = lockmend(&["fix", "--recursive", "--branch=fixes"]).exits(1).json();
     let [pull] = &github.pulls()[..] else { panic!("not one pull request") };

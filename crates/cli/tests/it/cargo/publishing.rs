@@ -19,8 +19,7 @@ fn a_pull_request_stays_open_until_its_crate_is_fixed_on_the_base() {
     let states = || {
         let mut command =
             world.command(&["fix", "--branch=fixes", "--split", "--pr", "--allow=major"]);
-        Ran::of(command.env("GITHUB_API_URL", github.url()).env("GH_TOKEN", GitHub::TOKEN))
-            .exits(1);
+        Ran::of(command.envs(github.env())).exits(1);
         rows(&github.pulls().into(), &["state"])
     };
 
